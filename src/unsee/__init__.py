@@ -1,0 +1,1 @@
+"""Hide one attribute of a data set, keep the rest, and see how well it worked."""

@@ -1,0 +1,189 @@
+"""Turn whatever users give as an attribute or a label into class codes or numbers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unsee.arrays import Bools, Floats, Ints
+from unsee.errors import InputError
+
+MISSING = -1
+MAX_CLASSES = 50
+"""The most classes that a label may have. Past it, whole numbers are read as a quantity."""
+
+_FEW_VALUES = 5
+_ROWS_PER_CLASS = 5
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A label with a few values. `codes` index `names`, or are `MISSING`."""
+
+    name: str
+    codes: Ints
+    names: tuple[str, ...]
+
+    @property
+    def known(self) -> Bools:
+        return self.codes != MISSING
+
+    @property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes[self.known], minlength=len(self.names))
+
+    def take(self, rows: Ints | Bools) -> "Classes":
+        """The label of some rows, without the classes that none of them has."""
+        codes = self.codes[rows]
+        present = np.unique(codes[codes != MISSING])
+        renumbered = np.where(codes == MISSING, MISSING, np.searchsorted(present, codes))
+        return Classes(self.name, renumbered, tuple(self.names[code] for code in present))
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A label that is a number, NaN where it is missing."""
+
+    name: str
+    values: Floats
+
+    @property
+    def known(self) -> Bools:
+        return ~np.isnan(self.values)
+
+    def take(self, rows: Ints | Bools) -> "Quantity":
+        """The label of some rows."""
+        return Quantity(self.name, self.values[rows])
+
+
+Label: TypeAlias = Classes | Quantity
+
+
+def read_labels(given: Any, n_rows: int, argument: str) -> list[Label]:
+    """One label for each column of an array, list, series, data frame or dict of columns.
+
+    Numbers are classes when they take a few values, or are whole and repeat like codes do.
+    Other numbers are a quantity. None, NaN and pandas' NA are missing. Labels that were
+    already read pass through, so that a caller can settle their kind.
+    """
+    if given is None:
+        return []
+    if isinstance(given, list) and given and all(isinstance(item, Label) for item in given):
+        labels = list(given)
+    else:
+        labels = [_read_column(name, cells) for name, cells in _columns(given, argument)]
+    for label in labels:
+        if len(label.known) != n_rows:
+            raise InputError(
+                f"{argument} has {len(label.known)} rows, but X has {n_rows}. "
+                "Give one value for each row, with None where it is unknown."
+            )
+    return labels
+
+
+def check_varies(label: Label) -> None:
+    """Refuse a label that tells no two rows apart, or that has too many classes to learn."""
+    if not label.known.any():
+        raise InputError(f"{label.name!r} is missing in every row. Name a column with values.")
+    if isinstance(label, Quantity):
+        if np.nanmin(label.values) == np.nanmax(label.values):
+            raise InputError(f"{label.name!r} is constant. Name a column whose values differ.")
+    elif len(label.names) == 1:
+        raise InputError(
+            f"{label.name!r} has one class only ({label.names[0]!r}). "
+            "Name a column with at least two."
+        )
+    elif len(label.names) > MAX_CLASSES:
+        raise InputError(
+            f"{label.name!r} has {len(label.names)} classes, and the limit is {MAX_CLASSES}. "
+            "Merge the rare ones, or name another column."
+        )
+
+
+def as_classes(label: Label, n_bins: int = 4) -> Classes:
+    """The label itself, or a quantity cut into at most `n_bins` ranges of like size."""
+    if isinstance(label, Classes):
+        return label
+    values = label.values[label.known]
+    cuts = np.unique(np.quantile(values, np.arange(1, n_bins) / n_bins, method="lower"))
+    cuts = cuts[cuts < values.max()]
+    if len(cuts) == 0:  # Most rows sit at the maximum: set them against the rest.
+        cuts = np.unique(values)[-2:-1]
+    bins = np.searchsorted(cuts, values)
+    codes = np.full(len(label.values), MISSING)
+    codes[label.known] = bins
+    ranges = (values[bins == index] for index in range(len(cuts) + 1))
+    return Classes(label.name, codes, tuple(f"{r.min():g} to {r.max():g}" for r in ranges))
+
+
+def combine(labels: Sequence[Classes]) -> Classes:
+    """A class for each combination that occurs; missing where any of the labels is."""
+    stacked = np.column_stack([label.codes for label in labels])
+    known = (stacked != MISSING).all(axis=1)
+    combinations, inverse = np.unique(stacked[known], axis=0, return_inverse=True)
+    codes = np.full(len(stacked), MISSING)
+    codes[known] = inverse.ravel()
+    names = tuple(
+        " & ".join(label.names[code] for label, code in zip(labels, row, strict=True))
+        for row in combinations
+    )
+    return Classes(" & ".join(label.name for label in labels), codes, names)
+
+
+def _columns(given: Any, argument: str) -> list[tuple[str, NDArray[Any]]]:
+    if isinstance(given, Mapping):
+        return [(str(name), _cells(column)) for name, column in given.items()]
+    if hasattr(given, "columns"):
+        return [(str(name), _cells(given[name])) for name in given.columns]
+    cells = _cells(given)
+    if cells.ndim == 0:
+        raise InputError(f"{argument} must hold one value for each row, not just {given!r}.")
+    if cells.ndim == 2:
+        return [(f"{argument}[{index}]", column) for index, column in enumerate(cells.T)]
+    return [(str(getattr(given, "name", None) or argument), cells)]
+
+
+def _cells(column: Any) -> NDArray[Any]:
+    # Left to itself, NumPy would turn the NaN in ["a", nan] into the text "nan".
+    return np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
+
+
+def _read_column(name: str, cells: NDArray[Any]) -> Label:
+    if cells.ndim != 1:
+        raise InputError(f"{name!r} must be one column of values, but its shape is {cells.shape}.")
+    if cells.dtype.kind == "O":
+        known = np.fromiter(map(_is_known, cells), bool, len(cells))
+        kinds = set(map(type, cells[known]))
+        is_numeric = bool not in kinds and all(issubclass(kind, Real) for kind in kinds)
+    else:
+        known = cells == cells
+        is_numeric = cells.dtype.kind in "iuf"
+    present = np.array(cells[known].tolist()) if is_numeric else cells[known].astype(str)
+    if is_numeric and np.isinf(present).any():
+        raise InputError(f"{name!r} holds infinity. Use NaN or None for a missing value.")
+    distinct, inverse = np.unique(present, return_inverse=True)
+    if is_numeric and not _are_codes(distinct, len(present)):
+        values = np.full(len(cells), np.nan)
+        values[known] = present
+        return Quantity(name, values)
+    codes = np.full(len(cells), MISSING)
+    codes[known] = inverse
+    names = (str(value).removesuffix(".0") if is_numeric else str(value) for value in distinct)
+    return Classes(name, codes, tuple(names))
+
+
+def _is_known(cell: Any) -> bool:
+    try:
+        return cell is not None and bool(cell == cell)
+    except TypeError:  # pandas' NA has no truth value.
+        return False
+
+
+def _are_codes(distinct: NDArray[Any], n_rows: int) -> bool:
+    if len(distinct) <= _FEW_VALUES:
+        return True
+    repeat = len(distinct) <= min(MAX_CLASSES, n_rows / _ROWS_PER_CLASS)
+    return repeat and bool((distinct == np.round(distinct)).all())

@@ -1,0 +1,75 @@
+"""Checks on arguments, made once where they enter the package."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from unsee.arrays import Floats
+from unsee.errors import InputError
+
+
+def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1) -> Floats:
+    """`values` as a finite 2-D array: float32 stays so, all else becomes float64.
+
+    The result may share memory with `values`, so callers must not write to it.
+    """
+    matrix = _as_floats(values, name)
+    if matrix.size == 0:
+        raise InputError(f"{name} is empty (shape {matrix.shape}). Give it rows and columns.")
+    if matrix.ndim != 2:
+        raise InputError(
+            f"{name} must be a table of rows and columns, but its shape is {matrix.shape}. "
+            "Reshape your data: reshape(-1, 1) for one column, reshape(1, -1) for one row."
+        )
+    if len(matrix) < min_rows:
+        raise InputError(f"{name} needs at least {min_rows} rows, but n_samples = {len(matrix)}.")
+    # The extremes show NaN and infinity without a mask as large as the data.
+    if not (np.isfinite(matrix.min()) and np.isfinite(matrix.max())):
+        row, column = np.argwhere(~np.isfinite(matrix))[0]
+        found = "NaN" if np.isnan(matrix[row, column]) else "infinity"
+        shown = repr(list(values.columns)[column]) if hasattr(values, "columns") else column
+        raise InputError(
+            f"{name} holds {found} in row {row}, column {shown}. Fill in or drop such cells."
+        )
+    return matrix
+
+
+def _as_floats(values: Any, name: str) -> Floats:
+    if hasattr(values, "toarray"):
+        values = values.toarray()
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"its type is {array.dtype}")
+        return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} must hold real numbers only, in rows of equal length ({error}). "
+            "Encode text columns first, for example one-hot."
+        ) from None
+
+
+def check_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
+    """`value` as a finite float from `low` to `high`, both included."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value) and low <= value <= high):
+        span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be a number {span}, not {value!r}.")
+    return float(value)
+
+
+def check_count(name: str, value: Any, low: int = 1) -> int:
+    """`value` as a whole number of at least `low`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+        raise InputError(f"{name} must be a whole number of at least {low}, not {value!r}.")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    """`value`, if it is one of `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value

@@ -1,0 +1,29 @@
+"""Settings and fixtures for the whole suite."""
+
+import importlib.util
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data beside the checkout. Tests that need it skip without it."""
+    if not (SHARED / "judge.py").exists():
+        pytest.skip("needs the public data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def judge(shared):
+    """The independent yardsticks."""
+    spec = importlib.util.spec_from_file_location("judge", shared / "judge.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
