@@ -1,0 +1,60 @@
+"""The point of a convex cone that is nearest to a target: the one solver behind separability."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from unsee.arrays import Floats, Ints
+
+_CANDIDATES_PER_DIMENSION = 3
+_PIVOTS_PER_CANDIDATE = 30
+
+
+@dataclass(frozen=True)
+class ConePoint:
+    """`target = weights @ generators[rows] + residual`, with positive weights."""
+
+    rows: Ints
+    weights: Floats
+    residual: Floats
+
+
+def approach(generators: Floats, target: Floats, start: Ints | None = None) -> Iterator[ConePoint]:
+    """Ever nearer points of the cone that the rows of `generators` span, ending with the nearest.
+
+    Each round solves non-negative least squares on a working set, then swaps in the rows that
+    lean most towards the residual. At the end none does: `generators @ residual <= 0`.
+    """
+    n, width = generators.shape
+    size = min(n, _CANDIDATES_PER_DIMENSION * width)
+    working = np.linspace(0, n - 1, size).astype(int)
+    if start is not None:
+        working = np.union1d(working, start)
+    least = np.inf
+    while True:
+        point = _solve(generators, working, target)
+        yield point
+        lean = generators @ point.residual
+        if lean.max() <= max(lean[working].max(), 0):
+            return
+        # Rows leave only after progress, so that rounding cannot make the rounds cycle.
+        distance = float(np.linalg.norm(point.residual))
+        staying = point.rows if distance < least else working
+        working = np.union1d(staying, np.argpartition(lean, -size)[-size:])
+        least = min(least, distance)
+
+
+def nearest(generators: Floats, target: Floats, start: Ints | None = None) -> ConePoint:
+    """The last point of `approach`."""
+    return deque(approach(generators, target, start), maxlen=1)[0]
+
+
+def _solve(generators: Floats, working: Ints, target: Floats) -> ConePoint:
+    weights, _ = nnls(generators[working].T, target, maxiter=_PIVOTS_PER_CANDIDATE * len(working))
+    rows = working[weights > 0]
+    # Subtracting would leave a short residual with no correct digit in its direction.
+    free = np.linalg.qr(generators[rows].T, mode="complete").Q[:, len(rows) :]
+    return ConePoint(rows, weights[weights > 0], free @ (target @ free))

@@ -1,0 +1,92 @@
+"""The tolerances, and the coordinates in which they are the same for every column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unsee.arrays import Floats
+
+TOLERANCE = 1e-9
+"""Points this close in every column, as a share of the column's range, may count as equal."""
+
+RESOLUTION = 1e-12
+"""A relative difference this small is put down to rounding in whatever made the data."""
+
+OPTIMALITY = 1e-6
+"""The largest relative gap between an optimum that is reported and its proven bound."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Centres two point sets and gives each column a unit close to its range.
+
+    `noise @ abs(normal)` is the narrowest gap between the sets that a separator may leave: more
+    than twice the rounding error of `point @ normal`. `unit` is wide enough that hulls which no
+    such gap parts come within `TOLERANCE` units of each other, so one answer always holds.
+    """
+
+    centre: Floats
+    unit: Floats
+    noise: Floats
+    extent: Floats
+
+    @classmethod
+    def around(cls, P: Floats, Q: Floats) -> "Frame":
+        low = np.minimum(P.min(axis=0), Q.min(axis=0))
+        high = np.maximum(P.max(axis=0), Q.max(axis=0))
+        extent, width = high - low, len(low)
+        rounding = (width + 2) * np.finfo(np.float64).eps * np.maximum(-low, high)
+        unit = extent + 4 * np.sqrt(width) * rounding / TOLERANCE
+        unit[unit == 0] = unit[unit > 0].min(initial=1.0)
+        return cls(low + extent / 2, unit, rounding + RESOLUTION * extent, extent)
+
+    def place(self, *sets: Floats) -> Floats:
+        """The sets in this frame's coordinates, one below the other."""
+        placed = np.vstack(sets)
+        placed -= self.centre
+        placed /= self.unit
+        return placed
+
+    def score_axes(self, normals: Floats) -> Floats:
+        """Orthonormal rows along which placed points show their scores, and nothing else."""
+        return row_basis(normals * self.unit)
+
+    def flatten(self, placed: Floats, removed: Floats) -> Floats:
+        """Placed points or vectors after a projection along the rows of `removed`."""
+        return project_out(placed, row_basis(removed / self.unit))
+
+
+def row_basis(vectors: Floats) -> Floats:
+    """Orthonormal rows that span the same space as `vectors`, whatever their lengths."""
+    sizes = np.abs(vectors).max(axis=1)
+    _, singular, rows = np.linalg.svd(vectors[sizes > 0] / sizes[sizes > 0, None], False)
+    return rows[singular > RESOLUTION]
+
+
+def complement(vectors: Floats) -> Floats:
+    """Orthonormal rows that span everything orthogonal to `vectors`."""
+    basis = row_basis(vectors)
+    return np.linalg.qr(basis.T, mode="complete").Q.T[len(basis) :]
+
+
+def project_out(points: Floats, basis: Floats) -> Floats:
+    """`points` without their part along the orthonormal rows of `basis`."""
+    return points - (points @ basis.T) @ basis
+
+
+def principal_axes(placed: Floats) -> Floats:
+    """Rows along which placed points have unit covariance, less those in which they are flat."""
+    centred = placed - placed.mean(axis=0)
+    _, singular, axes = np.linalg.svd(np.linalg.qr(centred, mode="r"), full_matrices=False)
+    is_thick = np.ptp(centred @ axes.T, axis=0) > TOLERANCE
+    return axes[is_thick] * (np.sqrt(len(placed)) / singular[is_thick, None])
+
+
+def signed_rows(coordinates: Floats, n_positive: int) -> Floats:
+    """y·(x, 1) for each point x, with y = 1 for the first `n_positive` and −1 for the rest.
+
+    A hyperplane is a vector h, and has a point on its own side when `row @ h > 0`.
+    """
+    rows = np.column_stack([coordinates, np.ones(len(coordinates))])
+    rows[n_positive:] *= -1
+    return rows

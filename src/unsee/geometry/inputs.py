@@ -1,0 +1,33 @@
+"""Checks on the arguments that the functions of this package share."""
+
+from typing import Any
+
+import numpy as np
+
+from unsee.arrays import Floats
+from unsee.errors import InputError
+from unsee.validation import as_matrix
+
+
+def as_sets(P: Any, Q: Any) -> tuple[Floats, Floats]:
+    """Two point sets of one width, in float64."""
+    P, Q = as_matrix(P, "P"), as_matrix(Q, "Q")
+    if P.shape[1] != Q.shape[1]:
+        raise InputError(
+            f"P has {P.shape[1]} columns, but Q has {Q.shape[1]}. Give both the same columns."
+        )
+    return P.astype(np.float64, copy=False), Q.astype(np.float64, copy=False)
+
+
+def as_vectors(vectors: Any, name: str, width: int) -> Floats:
+    """A copy of none, one or several vectors, as the rows of an array that is `width` wide."""
+    given = np.asarray([] if vectors is None else vectors, dtype=object)
+    if given.size == 0:
+        return np.empty((0, width))
+    rows = as_matrix(np.atleast_2d(given).tolist(), name)
+    if rows.shape[1] != width:
+        raise InputError(
+            f"{name} has {rows.shape[1]} columns, but the points have {width}. "
+            "Give one row for each vector."
+        )
+    return rows
