@@ -1,0 +1,46 @@
+"""Numbers as people write them: either decimal mark, thousands marks, currencies, per cent."""
+
+import polars as pl
+
+_SIGNS = r"^[$€£¥₹] ?| ?[$€£¥₹%]$"
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    # Groups of two before the last are the Indian way: 12,34,567.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands} '’][0-9]{{2,3}})*[{thousands} '’][0-9]{{3}}"
+    digits = rf"(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    return rf"^[+-]?{digits}(?:[eE][+-]?[0-9]+)?$"
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def read_both_ways(cells: pl.Series) -> pl.DataFrame:
+    """Each cell's finite number with a decimal `point` and with a decimal `comma`, or null."""
+    bare = (
+        pl.col("cell")
+        .str.replace("−", "-", literal=True)
+        .str.replace(r"^\((.*[0-9].*)\)$", "-${1}")
+        .str.replace(r"^-[$€£¥₹]", "-")
+        .str.replace_all(_SIGNS, "")
+    )
+    frame = cells.to_frame("cell").select(bare)
+    return frame.select(point=_number("."), comma=_number(","))
+
+
+def _number(decimal: str) -> pl.Expr:
+    cell = pl.col("cell")
+    marks = "[, '’]" if decimal == "." else "[. '’]"
+    value = cell.str.replace_all(marks, "").str.replace(",", ".").cast(pl.Float64, strict=False)
+    return pl.when(cell.str.contains(_PATTERNS[decimal]) & value.is_finite()).then(value)
+
+
+def are_numbers(readings: pl.DataFrame) -> pl.Series:
+    """Which cells are a number one way or the other."""
+    return readings["point"].is_not_null() | readings["comma"].is_not_null()
+
+
+def evident_decimal(readings: pl.DataFrame) -> str | None:
+    """The decimal mark under which more cells are numbers, if there is one."""
+    surplus = readings["point"].count() - readings["comma"].count()
+    return None if surplus == 0 else "." if surplus > 0 else ","

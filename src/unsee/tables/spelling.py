@@ -1,0 +1,36 @@
+"""The many ways to write the same word, and to write that there is none."""
+
+import re
+import unicodedata
+
+import polars as pl
+
+_MISSING_MARKS = (
+    *("", "?", ".", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "<na>", "null", "\\n"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+NO_NUMBER = ("none", "nil", "missing", "unknown")
+"""Words that are missing marks among numbers, but real answers among categories."""
+
+
+def tidy(cells: pl.Series) -> pl.Series:
+    """Cells without stray spaces, in one Unicode form, and null for each missing mark."""
+    cells = cells.str.strip_chars()
+    if cells.str.contains(r"[^ -~]|  ").any():
+        cells = cells.str.normalize("NFKC").str.replace_all(r"[\u200b\u00ad]", "")
+        cells = cells.str.replace_all(r"\s+", " ").str.strip_chars()
+    # Beside a plus, a minus is a value.
+    has_plus = (cells == "+").any()
+    marks = [mark for mark in _MISSING_MARKS if not (has_plus and mark == "-")]
+    return cells.set(cells.str.to_lowercase().is_in(marks).fill_null(False), None)
+
+
+def value_key(value: str) -> str:
+    """What the spellings of one category share: all but letter case and a closing full stop."""
+    return value.casefold().removesuffix(".")
+
+
+def name_words(name: str) -> list[str]:
+    """The lower-case words of a column name, however they are joined."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return re.findall(r"[^\W_]+", spaced.casefold())
