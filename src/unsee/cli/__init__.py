@@ -1,0 +1,59 @@
+"""The `unsee` command. Each command imports the heavy libraries only once it runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from unsee.cli.demo import demo
+from unsee.cli.map import map_file
+from unsee.cli.project import project
+from unsee.cli.terminal import plain_warnings, tell
+from unsee.errors import ImpossibleError, InputError
+
+_BAD_INPUT = 2
+_IMPOSSIBLE = 3
+# As shells report a process that a signal ended: 128 + SIGINT, and 128 + SIGPIPE.
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    try:
+        with plain_warnings():
+            _app()(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        tell(f"Error: {error} Add --help to see the options.")
+        return _BAD_INPUT
+    except (InputError, ImpossibleError) as error:
+        tell(f"Error: {error}")
+        return _IMPOSSIBLE if isinstance(error, ImpossibleError) else _BAD_INPUT
+    except MemoryError:
+        tell("Error: Out of memory. Use fewer rows, or --ignore columns with many categories.")
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        tell("Interrupted.")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    return 0
+
+
+def _app() -> App:
+    app = App(
+        name="unsee",
+        help="Hide one attribute of a data set, keep the rest, and see how well it worked.",
+        default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+        help_format="plaintext",
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    app.command(demo)
+    app.command(map_file, name="map")
+    app.command(project)
+    return app

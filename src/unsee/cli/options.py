@@ -1,0 +1,80 @@
+"""The options that several commands share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+from cyclopts import Group, Parameter, validators
+
+COLUMNS = Group("Columns (each option but --id can be repeated)", sort_key=1)
+METHOD = Group("Method", sort_key=2)
+_READING = Group("Reading the file", sort_key=3)
+
+File: TypeAlias = Annotated[
+    Path,
+    Parameter(
+        help="Delimited text, which may be gzipped, or - for standard input.",
+        allow_leading_hyphen=True,
+    ),
+]
+Out: TypeAlias = Annotated[Path, Parameter(help="The file to write: .csv or .tsv, or either .gz.")]
+Seed: TypeAlias = Annotated[
+    int,
+    Parameter(
+        help="Fixes every random choice.",
+        group=METHOD,
+        validator=validators.Number(gte=0, lt=2**32),
+    ),
+]
+Jobs: TypeAlias = Annotated[
+    int | None,
+    Parameter(
+        help="How many threads to use. The default is one for each core.",
+        group=METHOD,
+        validator=validators.Number(gte=1),
+    ),
+]
+Columns: TypeAlias = Annotated[list[str], Parameter(metavar="COL", show_default=False)]
+
+
+@Parameter(name="*", group=COLUMNS)
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """The columns that are not features."""
+
+    hide: Columns
+    """A column to hide. It is never written to the output."""
+    keep: Columns = field(default_factory=list)
+    """A label that must survive, even at the price of some leakage."""
+    show: Columns = field(default_factory=list)
+    """A label that is only scored and copied to the output."""
+    ignore: Columns = field(default_factory=list)
+    """A column to leave out."""
+    id: Annotated[str | None, Parameter(metavar="COL")] = None
+    """A column that names the rows, to be copied to the output."""
+
+
+@Parameter(name="*", group=_READING)
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """What the file does not show by itself."""
+
+    names: Annotated[str | None, Parameter(metavar="A,B,C")] = None
+    """Names for the columns of a file that has no header."""
+    no_scale: Annotated[bool, Parameter(show_default=False)] = False
+    """Do not standardise numbers. For embeddings and principal components."""
+    numbers: Columns = field(default_factory=list)
+    """Read this column as numbers, and never set it aside."""
+    categories: Columns = field(default_factory=list)
+    """Read this column as categories, and never set it aside."""
+    header_line: int | None = None
+    """The line that holds the column names."""
+    separator: str | None = None
+    """The character between cells, or tab or space."""
+    decimal: Annotated[Literal[".", ","] | None, Parameter(show_choices=False)] = None
+    """The decimal mark: a point or a comma."""
+    encoding: str | None = None
+    """The text's encoding, such as cp1251."""
+
+
+SNIFFED = Format()
