@@ -1,1 +1,50 @@
-"""Hide one attribute of a data set, keep the rest, and see how well it worked."""
+"""Hide one attribute of a data set, keep the rest, and see how well it worked.
+
+The names in `__all__`, here and in the modules that it lists, are the public interface.
+They load on first use, because scikit-learn and numba take seconds to import.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from unsee.errors import ImpossibleError, InputError, UnseeError, UnseeWarning
+
+if TYPE_CHECKING:
+    from unsee import datasets, geometry
+    from unsee.estimators.fair_map import FairMap
+    from unsee.estimators.fair_projection import FairProjection
+    from unsee.estimators.nerv import ConditionalNeRV, FairNeRV, NeRV
+
+__all__ = [
+    "ConditionalNeRV",
+    "FairMap",
+    "FairNeRV",
+    "FairProjection",
+    "ImpossibleError",
+    "InputError",
+    "NeRV",
+    "UnseeError",
+    "UnseeWarning",
+    "datasets",
+    "geometry",
+]
+
+_HOMES = {
+    "ConditionalNeRV": "estimators.nerv",
+    "FairMap": "estimators.fair_map",
+    "FairNeRV": "estimators.nerv",
+    "FairProjection": "estimators.fair_projection",
+    "NeRV": "estimators.nerv",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"unsee.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"unsee.{name}")
+    raise AttributeError(f"module 'unsee' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

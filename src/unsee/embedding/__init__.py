@@ -1,0 +1,1 @@
+"""Neighbour embeddings whose neighbourhoods do not reveal the group."""

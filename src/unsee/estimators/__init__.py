@@ -1,0 +1,1 @@
+"""The scikit-learn classes: each validates, calls the numerical layer, and stores."""

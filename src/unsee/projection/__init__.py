@@ -1,0 +1,1 @@
+"""Linear maps that hide an attribute and leave the kept classifiers untouched."""

@@ -1,0 +1,47 @@
+"""The fitted map itself: slide each row along a few directions until a few readings are 0."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unsee.arrays import Floats
+from unsee.projection.moments import Moments
+
+
+@dataclass(frozen=True)
+class Removal:
+    """`x ↦ x − directionsᵀ readers (x − mean)`, where `readers directionsᵀ = I`.
+
+    A classifier whose normal is orthogonal to `directions` (r × d) keeps its scores, whatever the
+    `readers` are. The directions need not be orthonormal: making them so would cost accuracy on
+    columns of very unlike scales.
+    """
+
+    mean: Floats
+    directions: Floats
+    readers: Floats
+
+    @classmethod
+    def along(cls, directions: Floats, moments: Moments, *, oblique: bool) -> "Removal":
+        """Remove the span of the independent rows of `directions`.
+
+        The oblique readers, `(WᵀC⁺W)⁻¹ WᵀC⁺`, move the rows least in the mean square.
+        """
+        if not oblique:
+            basis = orthonormal(directions)
+            return cls(moments.mean, basis, basis)
+        whitener = moments.whitener()
+        readers = np.linalg.pinv(directions @ whitener).T @ whitener.T
+        return cls(moments.mean, directions, readers)
+
+    def apply(self, X: Floats) -> Floats:
+        """A new array, of the type of `X`."""
+        shifts = ((X - self.mean) @ self.readers.T) @ self.directions
+        return np.subtract(X, shifts, out=shifts).astype(X.dtype, copy=False)
+
+
+def orthonormal(directions: Floats) -> Floats:
+    """Orthonormal rows with the span of the independent rows of `directions`."""
+    # Householder QR is accurate in every coordinate only if the large ones come first.
+    order = np.argsort(-np.abs(directions).max(axis=0, initial=0), kind="stable")
+    return np.linalg.qr(directions.T[order])[0][np.argsort(order)].T
