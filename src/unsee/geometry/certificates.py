@@ -35,7 +35,7 @@ class Witness:
     def from_stacked(cls, rows: Ints, weights: Floats, n_positive: int) -> Self:
         """From positive weights of any scale on rows that number P and then Q, maybe repeated."""
         rows, position = np.unique(rows, return_inverse=True)
-        weights = np.bincount(position, weights)
+        weights = np.bincount(position, weights).astype(np.float64)
         in_p = rows < n_positive
         p_weights, q_weights = weights[in_p], weights[~in_p]
         return cls(
@@ -49,6 +49,10 @@ class Witness:
         """The rows, numbering P and then Q, and their weights."""
         rows = np.concatenate([self.p_rows, self.q_rows + n_positive])
         return rows, np.concatenate([self.p_weights, self.q_weights])
+
+    def mirrored(self) -> Self:
+        """The same witness with P and Q exchanged."""
+        return type(self)(self.q_rows, self.q_weights, self.p_rows, self.p_weights)
 
     def gap(self, P: Floats, Q: Floats) -> Floats:
         """The point of P's hull minus the point of Q's hull."""

@@ -90,3 +90,9 @@ def signed_rows(coordinates: Floats, n_positive: int) -> Floats:
     rows = np.column_stack([coordinates, np.ones(len(coordinates))])
     rows[n_positive:] *= -1
     return rows
+
+
+def are_orthogonal(first: Floats, second: Floats) -> bool:
+    """Whether every row of `first` is orthogonal to every row of `second`."""
+    lengths = np.outer(np.linalg.norm(first, axis=1), np.linalg.norm(second, axis=1))
+    return bool((np.abs(first @ second.T) <= TOLERANCE * lengths).all())

@@ -1,12 +1,34 @@
 """Checks on the arguments that the functions of this package share."""
 
+import math
+import time
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
-from unsee.validation import as_matrix
+from unsee.validation import as_matrix, check_number
+
+TIME_LIMIT = 60.0
+"""The seconds that a search may take, unless the caller gives another limit or None."""
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """When a search must give up. It is looked at between steps, so one step may run over."""
+
+    moment: float
+
+    @classmethod
+    def after(cls, time_limit: float | None) -> "Deadline":
+        seconds = math.inf if time_limit is None else check_number("time_limit", time_limit, 0)
+        return cls(time.monotonic() + seconds)
+
+    @property
+    def passed(self) -> bool:
+        return time.monotonic() >= self.moment
 
 
 def as_sets(P: Any, Q: Any) -> tuple[Floats, Floats]:

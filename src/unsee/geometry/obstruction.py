@@ -7,16 +7,17 @@ import numpy as np
 
 from unsee.arrays import Floats
 from unsee.geometry.certificates import Answer, InteriorWitness, Separation, Verdict, Witness
-from unsee.geometry.frame import RESOLUTION, TOLERANCE, Frame, project_out
+from unsee.geometry.frame import RESOLUTION, TOLERANCE, Frame, are_orthogonal, project_out
 from unsee.geometry.inputs import as_sets, as_vectors
 from unsee.geometry.linear import separate_along
 from unsee.validation import check_number
 
 
 class Inseparability(Protocol):
-    """A proof that a projection along the rows of `removed` leaves two sets inseparable."""
+    """A proof that two sets cannot be told apart."""
 
-    def verify(self, P: Any, Q: Any, removed: Any = None) -> bool: ...
+    def verify(self, P: Any, Q: Any, removed: Any = None) -> bool:
+        """Whether it holds after a projection along the rows of `removed`."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,8 @@ class Obstruction:
     def keeps_scores(self) -> bool:
         """Whether `directions` are orthonormal, and orthogonal to `normals`."""
         skew = self.directions @ self.directions.T - np.eye(len(self.directions))
-        drift = np.abs(self.directions @ self.normals.T)
-        lengths = np.linalg.norm(self.normals, axis=1)
-        return bool((np.abs(skew) <= TOLERANCE).all() and (drift <= TOLERANCE * lengths).all())
+        is_orthonormal = bool((np.abs(skew) <= TOLERANCE).all())
+        return is_orthonormal and are_orthogonal(self.directions, self.normals)
 
 
 def obstruct(P: Any, Q: Any, normals: Any = None) -> Obstruction:
@@ -116,9 +116,10 @@ def scores(P: Floats, Q: Floats, normals: Floats) -> tuple[Floats, Floats]:
 
     With no normals there is one column of zeros, since a point set needs a column.
     """
-    stacked = np.vstack([P, Q]) @ normals.T if len(normals) else np.zeros((len(P) + len(Q), 1))
-    if len(normals):
-        stacked *= np.ptp(stacked, axis=0) > np.abs(normals) @ Frame.around(P, Q).noise
+    if not len(normals):
+        normals = np.zeros((1, P.shape[1]))
+    stacked = np.vstack([P, Q]) @ normals.T
+    stacked *= np.ptp(stacked, axis=0) > np.abs(normals) @ Frame.around(P, Q).noise
     return stacked[: len(P)], stacked[len(P) :]
 
 
@@ -147,6 +148,7 @@ def _conclude(P: Floats, Q: Floats, normals: Floats, answer: Separation) -> Obst
     if answer.witness is not None:
         directions = joining_directions(P, Q, normals, answer.witness)
         return Obstruction("yes", normals, directions, witness=answer.witness)
+    assert answer.normal is not None
     unit = Frame.around(P, Q).unit
     placed = normals * unit
     lengths = np.linalg.norm(placed, axis=1)

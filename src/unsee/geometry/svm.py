@@ -1,0 +1,140 @@
+"""The SVM overlap of Appendix A: the least cost that a soft-margin classifier can reach."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from unsee.arrays import Floats
+from unsee.errors import InputError
+from unsee.geometry.frame import (
+    OPTIMALITY,
+    RESOLUTION,
+    TOLERANCE,
+    are_orthogonal,
+    complement,
+    project_out,
+    row_basis,
+    signed_rows,
+)
+from unsee.geometry.inputs import as_sets, as_vectors
+from unsee.validation import check_number
+
+_MAX_STEPS = 150
+_STEP_SHARE = 0.99
+
+
+@dataclass(frozen=True)
+class SvmOverlap:
+    """`value` is the cost of the classifier `x @ normal - offset`, and no cost is lower.
+
+    The proof is the dual solution `weights`: one number from 0 to 1/n for each row of P and then
+    of Q, with equal sums over the two sets. `normal` is orthogonal to the rows of `removed`.
+    """
+
+    value: float
+    normal: Floats
+    offset: float
+    weights: Floats
+    penalty: float
+    removed: Floats
+
+    def pull(self, P: Floats, Q: Floats) -> Floats:
+        """m = Σ αᵢ yᵢ xᵢ, for the dual weights α. What `removed` leaves of it is 2λ·normal."""
+        return self.weights[: len(P)] @ (P - P[0]) - self.weights[len(P) :] @ (Q - P[0])
+
+    def verify(self, P: Any, Q: Any) -> bool:
+        """Whether the classifier's cost and the dual bound both equal `value`."""
+        P, Q = as_sets(P, Q)
+        n = len(P) + len(Q)
+        if (len(self.weights), len(self.normal)) != (n, P.shape[1]):
+            return False
+        heights = np.concatenate([P @ self.normal - self.offset, self.offset - Q @ self.normal])
+        cost = self.penalty * self.normal @ self.normal + np.maximum(1 - heights, 0).mean()
+        pull = project_out(self.pull(P, Q), row_basis(self.removed))
+        bound = self.weights.sum() - pull @ pull / (4 * self.penalty)
+        return bool(
+            are_orthogonal(self.normal[None], self.removed)
+            and 0 <= self.weights.min() <= self.weights.max() <= 1 / n
+            and abs(self.weights[: len(P)].sum() - self.weights[len(P) :].sum()) <= RESOLUTION
+            and np.allclose([cost, bound], self.value, rtol=OPTIMALITY, atol=RESOLUTION)
+        )
+
+
+def svm_overlap(P: Any, Q: Any, penalty: float, removed: Any = None) -> SvmOverlap:
+    """The least λ‖v‖² + mean(max(0, 1 − y(v·x − b))), for λ = `penalty` and y = 1 on P, −1 on Q.
+
+    Lemma 13: the overlap after a projection along the rows of `removed` is the same minimum over
+    the v that are orthogonal to them. With one row w, this is the paper's f(P, w).
+
+    Costs O(nd²) in each of some 20 to 60 interior-point steps.
+
+    >>> round(svm_overlap([[1, 0]], [[-1, 0]], penalty=10).value, 6)
+    0.975
+    """
+    P, Q = as_sets(P, Q)
+    if check_number("penalty", penalty, 0) == 0:
+        raise InputError("penalty must be above 0. Use `separate` for a classifier without one.")
+    removed = as_vectors(removed, "removed", P.shape[1])
+    X = np.vstack([P, Q])
+    centre, axes = X.mean(axis=0), complement(removed)
+    value, plane, weights = _minimise(signed_rows((X - centre) @ axes.T, len(P)), penalty)
+    normal = plane[:-1] @ axes
+    return SvmOverlap(value, normal, float(normal @ centre - plane[-1]), weights, penalty, removed)
+
+
+def _minimise(rows: Floats, penalty: float) -> tuple[float, Floats, Floats]:
+    """The cost, the hyperplane and the dual weights, by Mehrotra's predictor-corrector method.
+
+    A general QP solver sees n variables. Here each step is one dense (d + 1)² system.
+    """
+    n, width = rows.shape
+    curvature = np.append(np.full(width - 1, 2 * penalty * n), 0)
+    plane: Floats = np.zeros(width)
+    weights: Floats = np.zeros(n)
+    best, least_gap = (1.0, plane, weights), np.inf
+    # At the optimum α·surplus = (1 − α)·hinge = 0, where rows @ plane = 1 + surplus − hinge.
+    state = np.array([[0.5], [0.5], [1.0], [2.0]]).repeat(n, axis=1)  # α, 1 − α, surplus, hinge
+    for _ in range(_MAX_STEPS):
+        weights = _balance(np.minimum(state[0], 1) / n, rows[:, -1])
+        cost = penalty * plane[:-1] @ plane[:-1] + np.maximum(1 - rows @ plane, 0).mean()
+        gap = cost - weights.sum() + np.square(weights @ rows[:, :-1]).sum() / (4 * penalty)
+        if gap < least_gap:
+            best, least_gap = (float(cost), plane, weights), gap
+        if gap <= TOLERANCE * cost or (state[:2] * state[2:]).mean() <= RESOLUTION * cost:
+            break
+        plane, state = _step(rows, curvature, plane, state)
+    return best
+
+
+def _step(rows: Floats, curvature: Floats, plane: Floats, state: Floats) -> tuple[Floats, Floats]:
+    alpha, room, surplus, hinge = state
+    stiffness = 1 / (hinge / room + surplus / alpha)
+    scaled = rows * np.sqrt(stiffness)[:, None]
+    system = scaled.T @ scaled + np.diag(curvature)
+    size = np.sqrt(system.diagonal())
+    inverse = np.linalg.pinv(system / size / size[:, None], hermitian=True) / size / size[:, None]
+    shortfall = 1 + surplus - hinge - rows @ plane
+
+    def newton(wanted: Floats) -> tuple[Floats, Floats, float]:
+        """The changes that add `wanted` to the two products, and how far they can be followed."""
+        load = shortfall + wanted[0] / alpha - wanted[1] / room
+        turn = inverse @ ((alpha + stiffness * load) @ rows - curvature * plane)
+        shift = stiffness * (load - rows @ turn)
+        duals = np.array([shift, -shift])
+        change = np.vstack([duals, (wanted - state[2:] * duals) / state[:2]])
+        return turn, change, 1 / max(1.0, (-change / state).max() / _STEP_SHARE)
+
+    products = state[:2] * state[2:]
+    _, change, reach = newton(-products)
+    trial = state + reach * change
+    target = (trial[:2] * trial[2:]).mean() ** 3 / products.mean() ** 2
+    turn, change, reach = newton(target - products - change[:2] * change[2:])
+    return plane + reach * turn, state + reach * change
+
+
+def _balance(weights: Floats, signs: Floats) -> Floats:
+    """`weights` with the heavier class scaled down to the sum of the lighter."""
+    side = (signs > 0).astype(int)
+    sums = np.bincount(side, weights)
+    return weights * (sums.min() / sums)[side]
