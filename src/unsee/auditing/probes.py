@@ -23,6 +23,7 @@ Probe: TypeAlias = Callable[[Floats, Label, Ints, Ints], Floats]
 
 _CONSTANT = 1e-12
 """A column whose spread is this small beside its size holds nothing but rounding."""
+_GRADIENT_TOLERANCE = 5e-4
 _N_TREES = 50
 _MAX_BOOSTED_CLASSES = 3
 _NEIGHBOR_COUNTS = (5, 30)
@@ -30,16 +31,19 @@ _NEIGHBOR_COUNTS = (5, 30)
 
 def linear(X: Floats, label: Label, train: Ints, test: Ints) -> Floats:
     """Logistic or ridge regression on standardised columns."""
-    known = X[train].astype(np.float64)
-    mean, spread = known.mean(axis=0), known.std(axis=0)
+    known = X[train].astype(np.float64, copy=False)
+    mean = known.mean(axis=0)
+    known -= mean
+    spread = np.sqrt(np.einsum("ij,ij->j", known, known) / len(known))
     spread[spread <= _CONSTANT * np.abs(mean)] = np.inf
-    known, unknown = (known - mean) / spread, (X[test] - mean) / spread
+    known /= spread
+    unknown = (X[test] - mean) / spread
     if not isinstance(label, Classes):
         return Ridge().fit(known, label.values[train]).predict(unknown)[:, None]
     with warnings.catch_warnings():
         # The order of the scores settles long before the weights do.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return _classify(LogisticRegression(), known, label, train, unknown)
+        return _classify(LogisticRegression(tol=_GRADIENT_TOLERANCE), known, label, train, unknown)
 
 
 def trees(X: Floats, label: Label, train: Ints, test: Ints) -> Floats:

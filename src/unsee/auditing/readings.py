@@ -79,7 +79,7 @@ def probe_transformer(refit: Refit, labels: Sequence[Label], seed: int = 0) -> l
     fresh = [(X, half) for X, fold in trials for half in deal(fold.test, labels, seed, n_folds=2)]
 
     def read(label: Label) -> Reading | None:
-        reading = _read(label, trials, linear_on_all=True)
+        reading = _read(label, trials)
         if reading is None or not _can_score(label, fresh):
             return reading
         return replace(reading, fresh_linear=_auc(probes.linear, label, fresh))
@@ -98,14 +98,14 @@ def _each(
     return readings
 
 
-def _read(label: Label, trials: Sequence[_Trial], linear_on_all: bool = False) -> Reading | None:
+def _read(label: Label, trials: Sequence[_Trial]) -> Reading | None:
     if not _can_score(label, trials):
         return None
     tested = _tested_rows(label, trials)
     scored = scored_columns(label, tested)
     names = label.names if isinstance(label, Classes) else ()
     return Reading(
-        linear=_auc(probes.linear, label, trials, on_all=linear_on_all),
+        linear=_auc(probes.linear, label, trials, learns_from_all=True),
         nonlinear=_auc(probes.trees, label, trials),
         margin=noise_margin(label, tested),
         n_tested=len(tested),
@@ -124,12 +124,12 @@ def _tested_rows(label: Label, trials: Sequence[_Trial]) -> Ints:
 
 
 def _auc(
-    probe: probes.Probe, label: Label, trials: Sequence[_Trial], on_all: bool = False
+    probe: probes.Probe, label: Label, trials: Sequence[_Trial], learns_from_all: bool = False
 ) -> float:
     results = []
     for X, fold in trials:
         train, test = (sample(rows, label, X.shape[1]) for rows in (fold.train, fold.test))
-        if on_all:
+        if learns_from_all:
             train = fold.train[label.known[fold.train]]
         results.append((test, probe(X, label, train, test)))
     return two_sided_auc(label, results)

@@ -12,7 +12,7 @@ CHANCE = 0.5
 MIN_CLASS_ROWS = 6
 """A class is scored when this many of the tested rows are in it, and as many outside it."""
 
-_SIGMAS = 3
+_SIGMAS = 2.6
 _MEAN_OF_FOLDED_NORMAL = np.sqrt(2 / np.pi)
 
 
@@ -48,8 +48,9 @@ def two_sided_auc(label: Label, folds: Sequence[tuple[Ints, Floats]]) -> float:
 def noise_margin(label: Label, tested: Ints) -> float:
     """How far above chance `two_sided_auc` can land by luck, when there is nothing to read."""
     smaller = np.array(list(scored_columns(label, tested).values()))
-    # The standard error of Mann and Whitney's statistic under the null hypothesis.
-    errors = np.sqrt((1 / smaller + 1 / (len(tested) - smaller)) / 12)
+    # Mann and Whitney's variance under the null hypothesis, doubled: when rows take turns to
+    # teach and be tested, a chance likeness between two of them counts twice.
+    errors = np.sqrt(2 * (1 / smaller + 1 / (len(tested) - smaller)) / 12)
     # Two classes give the same AUC twice. Past that, the classes' luck averages out.
     independent = max(len(errors) - 1, 1)
     luck = (_SIGMAS - _MEAN_OF_FOLDED_NORMAL) * np.sqrt((errors**2).mean() / independent)

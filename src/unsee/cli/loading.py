@@ -13,7 +13,7 @@ from unsee.cli.options import Format, Roles
 from unsee.cli.terminal import tell
 from unsee.cli.wording import counted, listed
 from unsee.errors import InputError
-from unsee.labels import Label, check_varies
+from unsee.labels import Classes, Label, check_varies
 from unsee.tables import (
     MAX_CATEGORIES,
     Categories,
@@ -29,7 +29,6 @@ from unsee.tables import (
     write_table,
 )
 
-# The other pairs of roles contradict each other, or would write a hidden column out.
 _COMPATIBLE_WITH_WITHIN = {"--keep", "--show", "--ignore"}
 
 
@@ -72,7 +71,7 @@ def load(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> 
     candidates = [name for name in table.cells if name not in reserved]
     needed = dict.fromkeys([*(n for flag in given for n in named[flag]), *subgroups, *candidates])
     columns = {name: read_column(table, name, kinds.get(name)) for name in needed}
-    hidden, kept, shown = ([_label(columns[name]) for name in named[flag]] for flag in given)
+    hidden, kept, shown = ([_label(columns[n], kinds) for n in named[flag]] for flag in given)
     features = _screen([columns[name] for name in candidates], forced=kinds)
     encoder = TableEncoder.fit(features, scale=not form.no_scale)
     _describe(table, features, columns.values(), encoder)
@@ -82,7 +81,7 @@ def load(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> 
         hidden=hidden,
         kept=kept,
         shown=shown,
-        within=[_label(columns[name]) for name in subgroups],
+        within=[_label(columns[name], kinds) for name in subgroups],
         ids=_ids(table, named["--id"]),
         copied=[columns[name] for name in (*named["--keep"], *named["--show"])],
     )
@@ -113,9 +112,15 @@ def _resolve(table: Table, given: dict[str, Sequence[str]]) -> dict[str, list[st
     return found
 
 
-def _label(column: Column) -> Label:
-    label = as_label(column)
+def _label(column: Column, forced: dict[str, Kind]) -> Label:
+    is_quantity = isinstance(column, Numbers) and column.name in forced
+    label = as_label(column, is_quantity=is_quantity)
     check_varies(label)
+    if isinstance(column, Numbers) and isinstance(label, Classes) and len(label.names) > 2:
+        tell(
+            f"{label.name!r} is read as {len(label.names)} classes. "
+            "If it is an amount, name it with --numbers too."
+        )
     if n_missing := int((~label.known).sum()):
         tell(f"{label.name!r} is missing in {counted(n_missing, 'row')}.")
     return label

@@ -18,7 +18,7 @@ def judge_map(X: Floats, Y: Floats, cast: Cast, seed: int, jobs: int | None) -> 
 
 def print_map_summary(rows: Sequence[Outcome], max_leakage: float) -> None:
     """The closing table, with a verdict on each hidden column."""
-    print_summary(rows, list(_verdicts(rows, max_leakage)))
+    print_summary(rows, list(_verdicts(rows, max_leakage)), worth=lambda reading: reading.worst)
 
 
 def _verdicts(rows: Sequence[Outcome], max_leakage: float) -> Iterator[str]:

@@ -30,7 +30,7 @@ def project(
     within
         Also hide inside each subgroup of this column.
     method
-        balanced hides the most. kirchberger and max_overlap are the paper's constructions.
+        How the directions to remove are chosen.
     orthogonal
         Project at right angles, as the paper does. It hides as much and moves the rows further.
     """

@@ -52,12 +52,12 @@ def print_projection_summary(rows: Sequence[Outcome], model: FairProjection) -> 
         subject = hidden[0].label.name if len(hidden) == 1 else "one of the hidden columns"
         lines.append(
             f"The floor is {floor:.2f}: the kept scores for {listed(kept)} reveal {subject} that "
-            "well by themselves, so no projection that keeps them can go lower."
+            "well on the fitted rows. No projection that keeps them can hide it further."
         )
     for row in hidden:
         if row.after:
             lines += _verdicts(row.label.name, row.after, floor, "the floor" if kept else "chance")
-    print_summary(rows, lines)
+    print_summary(rows, lines, worth=lambda reading: reading.linear)
     if model.subgroups_:
         say()
     for group in model.subgroups_:
@@ -78,7 +78,7 @@ def _verdicts(name: str, after: Reading, floor: float, floor_name: str) -> Itera
     if after.fresh_linear and after.fresh_linear > linear + tolerance:
         yield (
             f"One trained on other projected rows reaches {after.fresh_linear:.2f}: the guarantee "
-            "holds for the fitted rows as a whole, not for new rows or for a part of them."
+            "covers the fitted rows as a whole, not new rows or a part of the file."
         )
     if after.nonlinear > linear + max(NOTABLE, after.margin):
         yield (

@@ -1,6 +1,6 @@
 """The closing table: how well each label is read before and after, and what that means."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -18,7 +18,7 @@ Cast: TypeAlias = tuple[Sequence[Label], Sequence[Label], Sequence[Label]]
 NOTABLE = 0.05
 """The smallest gap between two AUCs that is worth a remark."""
 
-_HEAVY_LOSS = 1 / 4
+_HEAVY_LOSS = 1 / 5
 """The share of a label's lead over chance whose loss draws a warning."""
 
 
@@ -41,13 +41,19 @@ def outcomes(
     return [Outcome(*entry, b, a) for entry, b, a in zip(entries, before, after, strict=True)]
 
 
-def print_summary(rows: Sequence[Outcome], verdicts: Sequence[str]) -> None:
-    """The table, a command's `verdicts` on the hidden columns, and remarks on the rest."""
+def print_summary(
+    rows: Sequence[Outcome], verdicts: Sequence[str], worth: Callable[[Reading], float]
+) -> None:
+    """The table, a command's `verdicts` on the hidden columns, and remarks on the rest.
+
+    `worth` picks the score by which a kept or shown label is said to survive.
+    """
     say()
     for line in _table(rows):
         say(line, wrap=False)
     say()
-    for line in (_legend(rows), *verdicts, *(remark for row in rows for remark in _remarks(row))):
+    remarks = (remark for row in rows for remark in _remarks(row, worth))
+    for line in (_legend(rows), *verdicts, *remarks):
         say(line)
 
 
@@ -84,7 +90,7 @@ def _legend(rows: Sequence[Outcome]) -> str:
     return legend
 
 
-def _remarks(row: Outcome) -> Iterator[str]:
+def _remarks(row: Outcome, worth: Callable[[Reading], float]) -> Iterator[str]:
     name, before, after = row.label.name, row.before, row.after
     if before is None:
         yield f"Too few rows to measure {name}: a group needs {MIN_CLASS_ROWS} tested rows."
@@ -92,14 +98,14 @@ def _remarks(row: Outcome) -> Iterator[str]:
         return
     if after.unscored:
         yield f"These values of {name} are too rare to score: {listed(after.unscored)}."
-    loss = before.worst - after.worst
-    is_heavy = loss > max(_HEAVY_LOSS * (before.worst - CHANCE), NOTABLE, after.margin)
-    change = f"{name} fell from {before.worst:.2f} to {after.worst:.2f}"
+    loss = worth(before) - worth(after)
+    is_heavy = loss > max(_HEAVY_LOSS * (worth(before) - CHANCE), NOTABLE, after.margin)
+    change = f"{name} fell from {worth(before):.2f} to {worth(after):.2f}"
     if is_heavy and row.role == "shown":
         yield f"Warning: {change}. To protect it, name it with --keep instead of --show."
     if is_heavy and row.role == "kept":
         yield f"Warning: {change}, although it was to be kept."
-    if row.role == "hidden" and -loss > max(NOTABLE / 2, after.margin):
+    if row.role == "hidden" and after.worst - before.worst > max(NOTABLE / 2, after.margin):
         yield (
             f"Warning: {name} is easier to read than before "
             f"({before.worst:.2f}, now {after.worst:.2f})."

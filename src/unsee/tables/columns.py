@@ -10,7 +10,7 @@ import polars as pl
 
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError, UnseeWarning
-from unsee.labels import MISSING, Classes, Label, read_labels
+from unsee.labels import MISSING, Classes, Label, Quantity, read_labels
 from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
 from unsee.tables.spelling import NO_NUMBER, name_words, tidy, value_key
 from unsee.tables.table import Table
@@ -81,10 +81,12 @@ def read_column(table: Table, name: str, kind: Kind | None = None) -> Column:
     return _read_numbers(table, name, cells)
 
 
-def as_label(column: Column) -> Label:
-    """The column as something to hide, keep or score."""
+def as_label(column: Column, *, is_quantity: bool = False) -> Label:
+    """The column as a label. Numbers that repeat like codes are classes, unless `is_quantity`."""
     if isinstance(column, Categories):
         return Classes(column.name, column.codes, column.levels)
+    if is_quantity:
+        return Quantity(column.name, column.values)
     return read_labels({column.name: column.values}, len(column.values), column.name)[0]
 
 

@@ -1,0 +1,205 @@
+"""A file as people save it reads like a clean one, or the error names the cause."""
+
+import csv
+import gzip
+import io
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from unsee.errors import InputError, UnseeWarning
+from unsee.tables import read_column, read_table, source, why_no_feature
+
+NAMES = ["sex", "age", "pay", "town"]
+ROWS = [
+    ["FM"[i % 3 == 0], 20 + i * 7 % 31, 1000.25 + 321.5 * i, ["Köln", "New York, NY"][i % 2]]
+    for i in range(12)
+]
+EXPECTED = dict(zip(NAMES, map(list, zip(*ROWS, strict=True)), strict=True))
+
+
+def text(separator=",", pay=str, header=NAMES, **options):
+    out = io.StringIO()
+    writer = csv.writer(out, delimiter=separator, lineterminator="\n", **options)
+    writer.writerows([header] * bool(header) + [[s, a, pay(p), t] for s, a, p, t in ROWS])
+    return out.getvalue()
+
+
+def continental(value):
+    return f"{value:,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+def under_header(line):
+    return text().replace("\n", f"\n{line}\n", 1)
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("reader") / "people.csv"
+
+    def read(content, **options):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, **options)
+
+    return read
+
+
+def values(table):
+    return {name: read_column(table, name).to_series().to_list() for name in table.cells}
+
+
+SAVED = {
+    "clean": text(),
+    "semicolons": text(";"),
+    "tabs": text("\t"),
+    "bars": text("|"),
+    "spaces": text(" "),
+    "aligned": "".join(f'  {s:4}{a:5} {p:9}  "{t}" \n' for s, a, p, t in [NAMES, *ROWS]),
+    "all quoted": text(quoting=csv.QUOTE_ALL),
+    "space before quotes": text(quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "decimal commas": text(";", continental),
+    "quoted decimal commas": text(",", continental),
+    "thousands commas": text(pay=lambda pay: f"${pay:,}"),
+    "thousands spaces": text(";", lambda pay: continental(pay).replace(".", "\u202f") + " €"),
+    "byte order mark": text().encode("utf-8-sig"),
+    "utf-16": text("\t").encode("utf-16"),
+    "bare utf-16": text().encode("utf-16-be"),
+    "cp1252": text().encode("cp1252"),
+    "decomposed accent": text().replace("ö", "o\u0308", 1),
+    "crlf": text().replace("\n", "\r\n"),
+    "cr": text().replace("\n", "\r"),
+    "gzip": gzip.compress(text().encode(), mtime=0),
+    "title": "Staff of 2024, by town\n\n" + text(),
+    "padded title": "Staff,,,\nRows,12,,\n,,,\n" + text(),
+    "group names": "person,person,job,job\n" + text(),
+    "excel hint": "sep=;\n" + text(";"),
+    "units": under_header(",years,EUR,"),
+    "dashes for units": under_header(",-,-,"),
+    "blank rows": under_header(" \n,,,") + "\n\n",
+    "total and footnote": text() + "Total,400,33000,\nSource: payroll\n",
+    "trailing separators": text().replace("\n", ",\n"),
+    "case and full stop": text().replace("Köln", "KÖLN", 1).replace("\nF,", "\n f. ,", 1),
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_reads_like_a_clean_file(read, content):
+    assert values(read(content)) == EXPECTED
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SAVED["gzip"])))
+    assert values(read_table(Path("-"))) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "content",
+    [text(header=None), text(";", continental, None), "junk\n" + text(header=None), text()],
+    ids=["plain", "decimal commas", "junk line", "header too"],
+)
+def test_names_lose_no_row(read, content):
+    assert values(read(content, names=NAMES)) == EXPECTED
+
+
+def test_names_keep_a_sparse_first_row(read):
+    assert read("F,,,\n" + text(header=None), names=NAMES).n_rows == len(ROWS) + 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [text(header=None), "1.5,2\n3,4.5\n7,1\n", "yes,red\nno,blue\nyes,blue\nno,red\n"],
+    ids=["mixed", "numbers", "words"],
+)
+def test_a_missing_header_is_refused(read, content):
+    with pytest.raises(InputError, match=r"no header: line 1 .*--names"):
+        read(content)
+
+
+@pytest.mark.parametrize("header", [["sex", "2019", "2020", "town"], ["sex", "0", "1", "town"]])
+def test_numbered_columns_are_a_header(read, header):
+    assert list(read(text(header=header)).cells) == header
+
+
+def test_header_line_settles_a_header_of_numbers(read):
+    table = read("410,560.5\n1,2\n3,4\n", header_line=1)
+    assert values(table) == {"410": [1, 3], "560.5": [2, 4]}
+
+
+def test_unnamed_and_repeated_columns_get_names(read):
+    assert list(read(",a,a\n7,1,2\n9,3,4\n").cells) == ["column 1", "a", "a (column 3)"]
+    assert values(read("a b c\nx 1 2 5\ny 3 4 1\nz 1 1 1\n"))["c"] == [5, 1, 1]
+
+
+def test_lines_count_breaks_inside_cells(read):
+    table = read('Title\n\na,b,c\n"two\nlines",1,5\nx,2,9\n')
+    assert table.lines.tolist() == [4, 6]
+    assert table.notes == ("Skipped as not data: line 1 ('Title').",)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("a,b\n", {}, "no rows of data"),
+        ("a\n1\n2\n", {}, "one column only"),
+        (text() + "F,30\n", {}, "Line 14 .* has 2 cells, but the header has 4"),
+        (text() + "F,30,1,000,Oslo\n", {}, "Line 14 .* has 5 cells"),
+        (text() + 'F,30,1,"Oslo\nM,31,2,Rome\n', {}, "Line 14 opens a quote"),
+        (text(header=None), {"names": ["a", "b"]}, "4 cells, but --names has 2"),
+        (SAVED["gzip"][:-20], {}, "cut-off gzip"),
+        (b"PK\x03\x04rest", {}, "Excel"),
+        (bytes(range(9)) * 50, {}, "binary data"),
+        (text(), {"encoding": "klingon"}, "--encoding 'klingon' is unknown"),
+        (SAVED["cp1252"], {"encoding": "utf-8"}, "not valid utf-8"),
+        (text(), {"separator": "::"}, "one character"),
+        (text(), {"header_line": 99}, "No row starts on line 99"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_errors_name_the_cause(read, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read(content, **options)
+
+
+def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch):
+    monkeypatch.setattr(source, "MAX_BYTES", 1000)
+    with pytest.raises(InputError, match="larger than the limit"):
+        read(gzip.compress(b"a,b\n" * 1000))
+
+
+def test_find_forgives_case_and_suggests_near_names(read):
+    table = read(text(header=["Sex", "age", "pay_per_year", "town"]))
+    assert table.find("sex") == "Sex"
+    assert table.find("Pay per year") == "pay_per_year"
+    with pytest.raises(InputError, match=r"Did you mean 'town'\?"):
+        table.find("twon")
+    with pytest.raises(InputError, match="Its columns are 'Sex', 'age'"):
+        table.find("religion")
+
+
+@given(
+    st.lists(st.tuples(st.floats(-1e12, 1e12), st.sampled_from(['a"b', "c;d", "e,f"])), min_size=3),
+    st.sampled_from(",;\t|"),
+)
+def test_reads_back_what_the_csv_module_writes(read, rows, separator):
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator).writerows([("x", "kind"), *rows])
+    found = values(read(out.getvalue(), decimal="."))
+    np.testing.assert_array_equal(found["x"], [x for x, _ in rows])
+    assert found["kind"] == [kind for _, kind in rows]
+
+
+@given(st.binary() | st.text('ab1,.;" \t\n-?'))
+def test_any_content_gives_whole_columns_or_an_input_error(read, content):
+    with suppress(InputError), warnings.catch_warnings():
+        warnings.simplefilter("ignore", UnseeWarning)
+        table = read(content)
+        for name in table.cells:
+            column = read_column(table, name)
+            why_no_feature(column)
+            assert len(column.to_series()) == table.n_rows
