@@ -2,10 +2,8 @@
 
 import itertools
 import math
-from collections import defaultdict, deque
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,8 +11,7 @@ from unsee.arrays import Floats, Ints
 from unsee.geometry.certificates import Witness
 from unsee.geometry.inputs import Deadline
 from unsee.geometry.pieces import Pieces, try_cut
-
-Clause: TypeAlias = tuple[int, ...]
+from unsee.geometry.propagation import Clause, refutes
 
 _CONFLICTS_PER_TURN = 2000
 
@@ -71,28 +68,21 @@ class Formula:
 class Refutation:
     """A proof that P cannot be cut into b pieces and Q into c: every cut has one of `clashes`.
 
-    `lemmas` are the steps from the clauses of `Formula` to a contradiction. Each follows from
-    what precedes it by unit propagation alone.
+    `proof` leads from the clauses of `Formula` to a contradiction, in the DRUP format.
     """
 
     b: float
     c: float
     clashes: tuple[Witness, ...]
-    lemmas: tuple[Clause, ...]
+    proof: tuple[str, ...] = field(repr=False)
 
     def verify(self, P: Floats, Q: Floats) -> bool:
-        """Whether the clashes are real, and the lemmas follow from them."""
+        """Whether the clashes are real, and the proof follows from them."""
         formula = Formula(len(P), len(Q), self.b, self.c)
         if not all(formula.admits(clash) and clash.verify(P, Q) for clash in self.clashes):
             return False
-        checker = _Propagator()
-        for clause in itertools.chain(formula.axioms(), *map(formula.forbid, self.clashes)):
-            checker.add(clause)
-        for lemma in (*self.lemmas, ()):
-            if not checker.implies(lemma):
-                return False
-            checker.add(lemma)
-        return True
+        clauses = itertools.chain(formula.axioms(), *map(formula.forbid, self.clashes))
+        return refutes(self.proof, clauses)
 
 
 def colour(
@@ -111,10 +101,7 @@ def colour(
             solver.conf_budget(_CONFLICTS_PER_TURN)
             is_satisfiable = solver.solve_limited()
             if is_satisfiable is False:
-                # In the solver's log, a line ends with 0, and starts with d if it drops a clause.
-                lines = (line.split() for line in solver.get_proof() if not line.startswith("d"))
-                lemmas = tuple(tuple(map(int, line[:-1])) for line in lines)
-                yield Refutation(b, c, tuple(clashes), lemmas)
+                yield Refutation(b, c, tuple(clashes), tuple(solver.get_proof()))
                 return
             if is_satisfiable:
                 attempt = try_cut(P, Q, *formula.decode(solver.get_model()), deadline)
@@ -125,46 +112,3 @@ def colour(
                 for clash in attempt.clashes:
                     solver.append_formula(formula.forbid(clash))
             yield None
-
-
-class _Propagator:
-    """Unit propagation. A clause is looked at only when one of its first two literals fails."""
-
-    def __init__(self) -> None:
-        self._units: list[int] = []
-        self._watching: defaultdict[int, list[list[int]]] = defaultdict(list)
-
-    def add(self, clause: Clause) -> None:
-        literals = list(dict.fromkeys(clause))
-        if len(literals) == 1:
-            self._units += literals
-        else:
-            for literal in literals[:2]:
-                self._watching[literal].append(literals)
-
-    def implies(self, lemma: Clause) -> bool:
-        """Whether denying the lemma leads to a conflict."""
-        pending = deque([-literal for literal in lemma] + self._units)
-        true: set[int] = set()
-        while pending:
-            literal = pending.popleft()
-            if -literal in true:
-                return True
-            if literal not in true:
-                true.add(literal)
-                pending += self._forced_without(-literal, true)
-        return False
-
-    def _forced_without(self, failed: int, true: set[int]) -> list[int]:
-        forced = []
-        for clause in self._watching.pop(failed, []):
-            if clause[0] == failed:
-                clause[:2] = clause[1], failed
-            if clause[0] not in true:
-                spare = next((k for k in range(2, len(clause)) if -clause[k] not in true), None)
-                if spare is None:
-                    forced.append(clause[0])
-                else:
-                    clause[1], clause[spare] = clause[spare], failed
-            self._watching[clause[1]].append(clause)
-        return forced

@@ -53,8 +53,11 @@ def nearest(generators: Floats, target: Floats, start: Ints | None = None) -> Co
 
 
 def _solve(generators: Floats, working: Ints, target: Floats) -> ConePoint:
-    weights, _ = nnls(generators[working].T, target, maxiter=_PIVOTS_PER_CANDIDATE * len(working))
-    rows = working[weights > 0]
+    # Householder steps keep the digits of small coordinates only if the large ones come first.
+    order = np.argsort(-np.abs(generators[working]).max(axis=0))
+    system = generators[working].T[order]
+    weights, _ = nnls(system, target[order], maxiter=_PIVOTS_PER_CANDIDATE * len(working))
+    used = weights > 0
     # Subtracting would leave a short residual with no correct digit in its direction.
-    free = np.linalg.qr(generators[rows].T, mode="complete").Q[:, len(rows) :]
-    return ConePoint(rows, weights[weights > 0], free @ (target @ free))
+    free = np.linalg.qr(system[:, used], mode="complete").Q[np.argsort(order), used.sum() :]
+    return ConePoint(working[used], weights[used], free @ (target @ free))

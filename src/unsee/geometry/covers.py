@@ -12,6 +12,7 @@ from unsee.geometry.certificates import Verdict, Witness
 from unsee.geometry.colouring import Refutation, colour
 from unsee.geometry.frame import TOLERANCE, Frame
 from unsee.geometry.inputs import TIME_LIMIT, Deadline, as_sets
+from unsee.geometry.kirchberger import eliminate
 from unsee.geometry.pieces import Pieces, try_cut
 from unsee.validation import check_count
 
@@ -159,16 +160,16 @@ def _distinct_orders(points: Floats) -> Floats:
 
 def _with_vertex(witness: Witness, placed: Floats, vertex: int) -> Witness:
     """The same point of P's hull, on at most d + 1 rows when `vertex` is counted among them."""
-    rows, weights = witness.p_rows, witness.p_weights
-    if vertex in rows or len(rows) <= placed.shape[1]:
-        return witness
-    # Shift weight to the vertex until a corner of the simplex runs out: the star triangulation.
-    corners = np.column_stack([placed[rows], np.ones(len(rows))])
-    barycentric = np.linalg.solve(corners.T, np.append(placed[vertex], 1))
-    dropped = np.argmax(barycentric / weights)
-    shifted = weights[dropped] / barycentric[dropped]
-    rows, weights = rows.copy(), np.maximum(weights - shifted * barycentric, 0)
-    rows[dropped], weights[dropped] = vertex, shifted
+    lifted = np.column_stack([placed, np.ones(len(placed))])
+    weights = eliminate(lifted[witness.p_rows], witness.p_weights)
+    rows, weights = witness.p_rows[weights > 0], weights[weights > 0]
+    if vertex not in rows and len(rows) == lifted.shape[1]:
+        # Shift weight to the vertex until a corner of the simplex runs out: a star triangulation.
+        barycentric = np.linalg.solve(lifted[rows].T, lifted[vertex])
+        dropped = np.argmax(barycentric / weights)
+        shifted = weights[dropped] / barycentric[dropped]
+        weights = np.maximum(weights - shifted * barycentric, 0)
+        rows[dropped], weights[dropped] = vertex, shifted
     return replace(witness, p_rows=rows, p_weights=weights / weights.sum())
 
 

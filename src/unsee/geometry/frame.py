@@ -38,7 +38,7 @@ class Frame:
         rounding = (width + 2) * np.finfo(np.float64).eps * np.maximum(-low, high)
         unit = extent + 4 * np.sqrt(width) * rounding / TOLERANCE
         unit[unit == 0] = unit[unit > 0].min(initial=1.0)
-        return cls(low + extent / 2, unit, rounding + RESOLUTION * extent, extent)
+        return cls(low + extent / 2, unit, rounding + RESOLUTION * unit, extent)
 
     def place(self, *sets: Floats) -> Floats:
         """The sets in this frame's coordinates, one below the other."""

@@ -44,13 +44,13 @@ def kirchberger_witness(P: Any, Q: Any, p_weights: Any, q_weights: Any) -> Witne
         sizes = np.diff(starts, append=len(rows))
         shares = weights / np.repeat(masses, sizes)
         means = np.add.reduceat(shares[:, None] * vectors[rows], starts)
-        weights = shares * np.repeat(_eliminate(means, masses), sizes)
+        weights = shares * np.repeat(eliminate(means, masses), sizes)
         rows, weights = rows[weights > 0], weights[weights > 0]
-    weights = _eliminate(vectors[rows], weights)
+    weights = eliminate(vectors[rows], weights)
     return Witness.from_stacked(rows[weights > 0], weights[weights > 0], len(P))
 
 
-def _eliminate(vectors: Floats, weights: Floats) -> Floats:
+def eliminate(vectors: Floats, weights: Floats) -> Floats:
     """Non-negative weights with the same `weights @ vectors`, positive on independent rows only."""
     left, singular, _ = np.linalg.svd(vectors)
     dependencies = left.T[np.count_nonzero(singular > RESOLUTION) :]

@@ -11,7 +11,7 @@ from unsee.errors import InputError
 from unsee.geometry.frame import OPTIMALITY, RESOLUTION, Frame, complement, project_out, row_basis
 from unsee.geometry.inputs import TIME_LIMIT, Deadline, as_sets, as_vectors
 from unsee.geometry.obstruction import Obstruction, obstruct
-from unsee.geometry.svm import SvmOverlap, svm_overlap
+from unsee.geometry.svm import SvmOverlap, fit_svm, svm_overlap
 
 _PENALTY_PER_VARIANCE = 1e-4
 _NUDGE = 1e-3
@@ -96,9 +96,8 @@ def climb_overlap(
         return top
     hill = _Hill(P, Q, complement(top.normals), top.ceiling)
     best = hill.climb(starts[0] if len(starts) else P.mean(axis=0) - Q.mean(axis=0), deadline)
-    if _reaches(best, top.ceiling):
-        return MaxOverlap("yes", top.normals, best.removed, overlap=best, ceiling=top.ceiling)
-    return MaxOverlap("unknown", top.normals, best.removed, overlap=best, ceiling=top.ceiling)
+    result = replace(top, directions=best.removed, overlap=best)
+    return result if result.verify(P, Q) else replace(result, verdict="unknown")
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ class _Hill:
 
     def at(self, position: Floats) -> SvmOverlap:
         direction = position @ self.free / np.linalg.norm(position)
-        return svm_overlap(self.P, self.Q, self.ceiling.penalty, direction)
+        return fit_svm(self.P, self.Q, self.ceiling.penalty, direction[None])
 
 
 def _score_svm(P: Floats, Q: Floats, normals: Floats, penalty: float | None) -> SvmOverlap:

@@ -1,16 +1,19 @@
 """The SVM overlap of Appendix A: the least cost that a soft-margin classifier can reach."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from unsee.arrays import Floats
-from unsee.errors import InputError
+from unsee.errors import InputError, UnseeWarning
 from unsee.geometry.frame import (
     OPTIMALITY,
     RESOLUTION,
     TOLERANCE,
+    Frame,
     are_orthogonal,
     complement,
     project_out,
@@ -22,6 +25,8 @@ from unsee.validation import check_number
 
 _MAX_STEPS = 150
 _STEP_SHARE = 0.99
+_DAMPING = 1e-13
+_REFINEMENTS = 2
 
 
 @dataclass(frozen=True)
@@ -53,11 +58,12 @@ class SvmOverlap:
         cost = self.penalty * self.normal @ self.normal + np.maximum(1 - heights, 0).mean()
         pull = project_out(self.pull(P, Q), row_basis(self.removed))
         bound = self.weights.sum() - pull @ pull / (4 * self.penalty)
+        rounding = RESOLUTION + Frame.around(P, Q).noise @ np.abs(self.normal)
         return bool(
             are_orthogonal(self.normal[None], self.removed)
             and 0 <= self.weights.min() <= self.weights.max() <= 1 / n
             and abs(self.weights[: len(P)].sum() - self.weights[len(P) :].sum()) <= RESOLUTION
-            and np.allclose([cost, bound], self.value, rtol=OPTIMALITY, atol=RESOLUTION)
+            and np.allclose([cost, bound], self.value, rtol=OPTIMALITY, atol=rounding)
         )
 
 
@@ -75,7 +81,19 @@ def svm_overlap(P: Any, Q: Any, penalty: float, removed: Any = None) -> SvmOverl
     P, Q = as_sets(P, Q)
     if check_number("penalty", penalty, 0) == 0:
         raise InputError("penalty must be above 0. Use `separate` for a classifier without one.")
-    removed = as_vectors(removed, "removed", P.shape[1])
+    result = fit_svm(P, Q, penalty, as_vectors(removed, "removed", P.shape[1]))
+    if not result.verify(P, Q):
+        warnings.warn(
+            "Rounding hides whether this SVM is the best, so its cost is only an upper bound on "
+            "the overlap. Bring the columns to like scales, or raise the penalty.",
+            UnseeWarning,
+            stacklevel=2,
+        )
+    return result
+
+
+def fit_svm(P: Floats, Q: Floats, penalty: float, removed: Floats) -> SvmOverlap:
+    """`svm_overlap` without its checks."""
     X = np.vstack([P, Q])
     centre, axes = X.mean(axis=0), complement(removed)
     value, plane, weights = _minimise(signed_rows((X - centre) @ axes.T, len(P)), penalty)
@@ -112,15 +130,16 @@ def _step(rows: Floats, curvature: Floats, plane: Floats, state: Floats) -> tupl
     stiffness = 1 / (hinge / room + surplus / alpha)
     scaled = rows * np.sqrt(stiffness)[:, None]
     system = scaled.T @ scaled + np.diag(curvature)
-    size = np.sqrt(system.diagonal())
-    inverse = np.linalg.pinv(system / size / size[:, None], hermitian=True) / size / size[:, None]
+    factor = cho_factor(system + _DAMPING * np.diag(system.diagonal()))
     shortfall = 1 + surplus - hinge - rows @ plane
 
     def newton(wanted: Floats) -> tuple[Floats, Floats, float]:
         """The changes that add `wanted` to the two products, and how far they can be followed."""
         load = shortfall + wanted[0] / alpha - wanted[1] / room
-        turn = inverse @ ((alpha + stiffness * load) @ rows - curvature * plane)
-        shift = stiffness * (load - rows @ turn)
+        turn, shift = np.zeros_like(plane), stiffness * load
+        for _ in range(_REFINEMENTS):
+            correction = cho_solve(factor, (alpha + shift) @ rows - curvature * (plane + turn))
+            turn, shift = turn + correction, shift - stiffness * (rows @ correction)
         duals = np.array([shift, -shift])
         change = np.vstack([duals, (wanted - state[2:] * duals) / state[:2]])
         return turn, change, 1 / max(1.0, (-change / state).max() / _STEP_SHARE)
