@@ -50,7 +50,7 @@ class NeighborIndex:
                 pending, n_probed = pending[rows[pending, -1] < 0], 4 * n_probed
 
         workers.over(len(points), _QUERIES_PER_TASK, search_span)
-        return rows, squared
+        return rows, squared * np.float64(self._unit) ** 2
 
     def _shrink(self, X: Floats) -> Floats:
         return np.ascontiguousarray((X - self._centre) / self._unit, dtype=np.float32)

@@ -1,0 +1,70 @@
+"""The pull between rows that are neighbours in the input: `Σ_ij p_ij log(1 + ‖y_i − y_j‖²)`."""
+
+import numpy as np
+from scipy import sparse
+
+from unsee.arrays import Floats, Ints
+from unsee.compute import Workers, kernel
+from unsee.embedding.affinities import calibrate, neighbor_count
+from unsee.embedding.fastmath import f32
+from unsee.embedding.spaces import Space
+
+_NEGLIGIBLE = 0.03
+"""An affinity below this share of 1 / perplexity costs more time than it adds pull."""
+_ROWS_PER_TASK = 4096
+
+
+def neighbor_graph(space: Space, perplexity: float, workers: Workers) -> sparse.csr_array:
+    """`p + pᵀ`, where each row of p sums to 1."""
+    neighbors, squared = space.nearest(neighbor_count(perplexity, len(space)), workers)
+    p = np.exp(calibrate(squared, perplexity, workers).log_p)
+    del squared
+    strong = p >= _NEGLIGIBLE / perplexity
+    p /= p.sum(axis=1, keepdims=True, where=strong)
+    starts = np.concatenate([[0], np.cumsum(strong.sum(axis=1))]).astype(np.int32)
+    directed = sparse.csr_array((p[strong], neighbors[strong], starts), shape=(len(p), len(p)))
+    return (directed + directed.T).tocsr()
+
+
+def attraction(graph: sparse.csr_array, Y: Floats, workers: Workers) -> Floats:
+    """The gradient at `Y`."""
+    gradient = np.empty_like(Y)
+    pull = _pull_in_plane if Y.shape[1] == 2 else _pull
+
+    def pull_span(start: int, stop: int) -> None:
+        pull(start, stop, graph.indptr, graph.indices, graph.data, Y, gradient)
+
+    workers.over(len(Y), _ROWS_PER_TASK, pull_span)
+    return gradient
+
+
+@kernel
+def _pull(
+    start: int, stop: int, starts: Ints, others: Ints, p: Floats, Y: Floats, gradient: Floats
+) -> None:
+    for i in range(start, stop):
+        gradient[i] = 0
+        for edge in range(starts[i], starts[i + 1]):
+            j, spread = np.uint32(others[edge]), f32(1)
+            for axis in range(Y.shape[1]):
+                spread += (Y[i, axis] - Y[j, axis]) * (Y[i, axis] - Y[j, axis])
+            stiffness = f32(2) * p[edge] / spread
+            for axis in range(Y.shape[1]):
+                gradient[i, axis] += stiffness * (Y[i, axis] - Y[j, axis])
+
+
+@kernel
+def _pull_in_plane(
+    start: int, stop: int, starts: Ints, others: Ints, p: Floats, Y: Floats, gradient: Floats
+) -> None:
+    """`_pull` with its sums in registers, which is several times as fast."""
+    flat = Y.reshape(-1)
+    for i in range(start, stop):
+        x, y, pull_x, pull_y = Y[i, 0], Y[i, 1], f32(0), f32(0)
+        for edge in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            j = np.uint64(2) * np.uint32(others[edge])
+            dx, dy = x - flat[j], y - flat[j + np.uint64(1)]
+            stiffness = p[edge] / (f32(1) + dx * dx + dy * dy)
+            pull_x += stiffness * dx
+            pull_y += stiffness * dy
+        gradient[i, 0], gradient[i, 1] = f32(2) * pull_x, f32(2) * pull_y

@@ -1,0 +1,136 @@
+"""Fit a fair map from end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+
+from unsee import progress
+from unsee.arrays import Floats, Ints
+from unsee.compute import Workers
+from unsee.embedding.affinities import reachable_perplexity
+from unsee.embedding.fair.attraction import attraction, neighbor_graph
+from unsee.embedding.fair.calibration import HEADROOM, Calibration
+from unsee.embedding.fair.pools import Pool, centre_groups, make_pools
+from unsee.embedding.fair.repulsion import Repulsion
+from unsee.embedding.optimizer import Descent
+from unsee.embedding.spaces import Points, Space
+from unsee.embedding.tree import build_tree
+from unsee.labels import Classes
+
+_BOOST = 4.0
+_RATE = 0.25
+_LONGEST_STEP = 2.0
+_START_JITTER = 0.05
+_SAMPLE_ROWS = 20_000
+_ORDERING_AXES = 6
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Rounds of steps, with a measurement of the leakage after each.
+
+    The first rounds exaggerate the attraction, the short-range force acts from `near_from` on,
+    and the fit may run past `planned` rounds, up to `most`, until the leakage is low enough.
+    """
+
+    steps: int
+    boosted: int
+    near_from: int
+    planned: int
+    most: int
+
+    @classmethod
+    def of(cls, n_rows: int) -> "Schedule":
+        if n_rows <= 5000:  # Steps are cheap, and few rows make each measurement noisy.
+            return cls(steps=10, boosted=10, near_from=20, planned=45, most=100)
+        return cls(steps=20, boosted=3, near_from=7, planned=14, most=30)
+
+
+@dataclass(frozen=True)
+class FittedMap:
+    """A map, and its worst two-sided AUC; NaN if no group has enough rows to measure one."""
+
+    Y: Floats
+    leakage: float
+
+
+def fit_map(
+    space: Space,
+    hidden: Sequence[Classes],
+    kept: Classes | None,
+    *,
+    n_components: int,
+    perplexity: float,
+    max_leakage: float,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> FittedMap:
+    """Map `space` with the `hidden` groups mixed inside each `kept` class."""
+    progress.report("Finding neighbours", 0, 1)
+    is_mixed = max_leakage < 1
+    pools = make_pools(hidden, kept) if is_mixed else []
+    centred = centre_groups(space.coordinates, pools)
+    components = _principal_components(centred, max(n_components, _ORDERING_AXES))
+    # Similar rows side by side in memory make every later pass faster.
+    order = build_tree(components).order
+    space = (Points(centred) if isinstance(space, Points) else space).take(order).untied(rng)
+    del centred
+    graph = neighbor_graph(space, reachable_perplexity(perplexity, len(space)), workers)
+    del space
+    start = components[order, :n_components] + rng.normal(
+        0, _START_JITTER, (len(order), n_components)
+    )
+    pools = _reordered_pools(hidden, kept, order)
+    fitted = _descend(graph, start, pools, max_leakage, workers)
+    return FittedMap(fitted.Y[np.argsort(order)], fitted.leakage)
+
+
+def _reordered_pools(hidden: Sequence[Classes], kept: Classes | None, order: Ints) -> list[Pool]:
+    return make_pools([label.take(order) for label in hidden], kept and kept.take(order))
+
+
+def _principal_components(X: Floats, count: int) -> Floats:
+    """`count` columns, of which the first has variance 1; zeros past the rank of `X`."""
+    sample = X[:: -(-len(X) // _SAMPLE_ROWS)]
+    mean = sample.mean(axis=0, dtype=np.float64)
+    axes = randomized_svd(sample - mean, min(count, *sample.shape), n_iter=4, random_state=0)[2]
+    components = np.zeros((len(X), count))
+    components[:, : len(axes)] = X @ axes.T - mean @ axes.T
+    return components / (components[:, 0].std() or 1)
+
+
+def _descend(
+    graph: sparse.csr_array, start: Floats, pools: list[Pool], max_leakage: float, workers: Workers
+) -> FittedMap:
+    schedule, descent = Schedule.of(len(start)), Descent(start)
+    repulsion = Repulsion(len(start), pools if max_leakage < 1 else [], workers)
+    calibration = Calibration(pools, max_leakage, workers)
+    best = None
+    for done in range(1, schedule.most + 1):
+        boost, momentum = (_BOOST, 0.5) if done <= schedule.boosted else (1.0, 0.8)
+        strengths = [far * boost for far in calibration.far_strengths]
+        for step in range((done - 1) * schedule.steps, done * schedule.steps):
+            progress.report("Mapping", step, max(done, schedule.planned) * schedule.steps)
+            gradient, near, pull = workers.run(
+                [
+                    partial(repulsion.gradient, descent.Y, strengths),
+                    partial(calibration.near_gradient, descent.Y),
+                    partial(attraction, graph, descent.Y, workers),
+                ]
+            )
+            gradient += near + boost * pull
+            descent.step(gradient, rate=_RATE / boost, momentum=momentum, longest=_LONGEST_STEP)
+        if done <= schedule.boosted:
+            continue
+        leakage = calibration.steer(descent.Y, near=done >= schedule.near_from)
+        if done >= schedule.planned:
+            if best is None or leakage < best.leakage:
+                best = FittedMap(descent.Y - descent.Y.mean(axis=0), leakage)
+            if not leakage > max_leakage - HEADROOM / 2:
+                break
+    assert best is not None
+    return best

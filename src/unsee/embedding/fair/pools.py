@@ -1,0 +1,79 @@
+"""Who must mix with whom."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from unsee.arrays import Floats, Ints
+from unsee.labels import MISSING, Classes, combine
+
+
+@dataclass(frozen=True)
+class Split:
+    """One hidden attribute on the rows of a pool: at least two groups, none of them empty."""
+
+    attribute: str
+    codes: Ints
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes)
+
+    @cached_property
+    def members(self) -> list[Ints]:
+        """For each group, the places in the pool of its rows."""
+        return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.counts)[:-1])
+
+    @cached_property
+    def chance(self) -> Floats:
+        """For each group, its share among the other rows that one of its members sees."""
+        return (self.counts - 1) / (len(self.codes) - 1)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Rows of one kept class, among which the map must not tell the groups of any split apart."""
+
+    rows: Ints
+    splits: tuple[Split, ...]
+
+
+def make_pools(hidden: Sequence[Classes], kept: Classes | None) -> list[Pool]:
+    """Pools for each hidden label and their combination. Rows that lack a label are in none.
+
+    Rows that lack the kept label count as one more class, so they are mixed too.
+    """
+    labels = [*hidden, combine(hidden)] if len(hidden) > 1 else hidden
+    classes = np.full(len(hidden[0].codes), MISSING) if kept is None else kept.codes
+    pools = []
+    for code in np.unique(classes):
+        by_rows: dict[bytes, tuple[Ints, list[Split]]] = {}
+        for label in labels:
+            rows = np.flatnonzero(label.known & (classes == code))
+            part = label.take(rows)
+            if len(part.names) > 1:
+                _, splits = by_rows.setdefault(rows.tobytes(), (rows, []))
+                splits.append(Split(label.name, part.codes))
+        pools += [Pool(rows, tuple(splits)) for rows, splits in by_rows.values()]
+    return pools
+
+
+def centre_groups(X: Floats, pools: Sequence[Pool]) -> Floats:
+    """A copy of `X` with each group's mean moved towards its pool's, so that like meets like.
+
+    The move shrinks by the share of it that sampling error explains (James and Stein). Otherwise
+    a rare group's rows would be moved by noise, and a lone row to the middle.
+    """
+    centred = X.copy()
+    for pool in pools:
+        for split in pool.splits:
+            rows = centred[pool.rows]
+            mean, variance = rows.mean(axis=0, dtype=np.float64), rows.var(axis=0).sum()
+            for members in split.members:
+                shift = rows[members].mean(axis=0, dtype=np.float64) - mean
+                error = variance * (1 / len(members) - 1 / len(rows))
+                if len(members) > 1 and shift @ shift > error:
+                    centred[pool.rows[members]] -= shift * (1 - error / (shift @ shift))
+    return centred

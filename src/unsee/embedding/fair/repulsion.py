@@ -1,0 +1,105 @@
+"""The long-range forces: t-SNE's repulsion, and the paper's fairness term made relative.
+
+With `Z_i` the kernel sum over all rows, and `r_i` the share of row i's own group in its kernel sum
+over its pool, the cost is
+
+    n log Σ_i Z_i  +  Σ_i μ_i · max(0, 1 + κ log(r_i / u_i))² / 2κ
+
+where `u_i` is that share by chance. The second term is 0 where `r_i` is a little below chance: a
+target that suits uneven groups. Its weight `μ_i` is steered by `calibration`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from unsee.arrays import Floats, Ints
+from unsee.compute import Workers, kernel
+from unsee.embedding.density import Density, density
+from unsee.embedding.fair.pools import Pool
+from unsee.embedding.fastmath import f32, log
+
+STIFFNESS = 6.0
+"""κ: how much harder a row is pushed as its group grows denser around it."""
+_MIN_GROUP_ROWS = 4
+"""A smaller group has no density to speak of. The short-range force still mixes it."""
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The sets that hold a group and its pool, and where its rows and weights are."""
+
+    own: int
+    pool: int
+    members: Ints
+    chance: float
+    split: int
+
+
+class Repulsion:
+    """Each group and each pool is a set of points with a density of its own. Set 0 is all rows."""
+
+    def __init__(self, n_rows: int, pools: Sequence[Pool], workers: Workers) -> None:
+        self._sets: list[Ints] = [np.arange(n_rows)]
+        self._groups: list[_Group] = []
+        self._workers = workers
+        number = 0
+        for pool in pools:
+            whole = 0 if len(pool.rows) == n_rows else self._add_set(pool.rows)
+            for split in pool.splits:
+                for members, chance in zip(split.members, split.chance, strict=True):
+                    if len(members) >= _MIN_GROUP_ROWS:
+                        own = self._add_set(pool.rows[members])
+                        self._groups.append(_Group(own, whole, members, chance, number))
+                number += 1
+
+    def gradient(self, Y: Floats, strengths: Sequence[Floats]) -> Floats:
+        """At `Y`. `strengths` has μ for the rows of each split, in the order of the pools."""
+        fields = self._workers.run([partial(self._density, Y, rows) for rows in self._sets])
+        charges = [np.zeros(len(rows), f32) for rows in self._sets]
+        charges[0] += 1 / fields[0].sums.mean()
+        for group in self._groups:
+            sums = fields[group.own].sums, fields[group.pool].sums
+            weights = strengths[group.split], f32(group.chance)
+            _charge(*sums, group.members, *weights, charges[group.own], charges[group.pool])
+        parts = self._workers.run(
+            [partial(field.gradient, charge) for field, charge in zip(fields, charges, strict=True)]
+        )
+        for rows, part in zip(self._sets[1:], parts[1:], strict=True):
+            add_rows(parts[0], rows, part)
+        return parts[0]
+
+    def _add_set(self, rows: Ints) -> int:
+        self._sets.append(rows)
+        return len(self._sets) - 1
+
+    def _density(self, Y: Floats, rows: Ints) -> Density:
+        return density(Y.take(rows, axis=0), self._workers)
+
+
+@kernel
+def add_rows(total: Floats, rows: Ints, part: Floats) -> None:
+    """`total[rows] += part`, without NumPy's copies and without the interpreter lock."""
+    for place in range(len(rows)):
+        for axis in range(total.shape[1]):
+            total[rows[place], axis] += part[place, axis]
+
+
+@kernel
+def _charge(
+    own_sums: Floats,
+    pool_sums: Floats,
+    members: Ints,
+    strengths: Floats,
+    chance: np.float32,
+    own_charges: Floats,
+    pool_charges: Floats,
+) -> None:
+    """The cost's slopes in the two sums whose ratio is r."""
+    for place, i in enumerate(members):
+        excess = log(own_sums[place] / (pool_sums[i] * chance))
+        slope = strengths[i] * max(f32(0), f32(1) + f32(STIFFNESS) * excess)
+        own_charges[place] = slope / own_sums[place]
+        pool_charges[i] -= slope / pool_sums[i]

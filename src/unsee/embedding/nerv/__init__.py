@@ -1,0 +1,1 @@
+"""The objective of *Fair Neighbor Embedding*, exactly as the paper defines it."""

@@ -1,0 +1,138 @@
+"""The input as a neighbour embedding sees it: points, or only the distances between them."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from unsee.arrays import Floats, Ints
+from unsee.compute import Workers, spans
+from unsee.errors import InputError
+from unsee.neighbors import nearest_others
+
+METRICS = ("euclidean", "cosine", "precomputed")
+
+_LANDMARKS = 100
+_TIE_BREAK = 1e-5
+_SYMMETRY_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows under the Euclidean distance."""
+
+    coordinates: Floats
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    def take(self, rows: Ints) -> "Points":
+        return Points(self.coordinates[rows])
+
+    def untied(self, rng: np.random.Generator) -> "Points":
+        """With the rows' copies told apart, as `_tie_breakers` says."""
+        offsets = _tie_breakers(len(self), np.ptp(self.coordinates, axis=0).max(), rng)
+        return Points(np.hstack([self.coordinates, offsets], dtype=self.coordinates.dtype))
+
+    def squared(self) -> Floats:
+        """All squared distances, with infinity between a row and itself."""
+        return _without_diagonal(cdist(self.coordinates, self.coordinates, "sqeuclidean"))
+
+    def nearest(self, k: int, workers: Workers) -> tuple[Ints, Floats]:
+        """Each row's `k` nearest others, and their squared distances."""
+        return nearest_others(self.coordinates, k, workers)
+
+
+@dataclass(frozen=True)
+class Distances:
+    """Rows known only by a square matrix of distances."""
+
+    matrix: Floats
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    @property
+    def coordinates(self) -> Floats:
+        """Stand-in points: double-centred squared distances to landmarks, as in pivot MDS."""
+        landmarks = np.linspace(0, len(self) - 1, min(len(self), _LANDMARKS)).astype(int)
+        squared = np.square(self.matrix[:, landmarks], dtype=np.float64)
+        return squared - squared.mean(axis=1, keepdims=True)
+
+    def take(self, rows: Ints) -> "Distances":
+        return Distances(self.matrix[np.ix_(rows, rows)])
+
+    def untied(self, rng: np.random.Generator) -> "Distances":
+        """With the rows' copies told apart, as `_tie_breakers` says."""
+        offsets = _tie_breakers(len(self), self.matrix.max(), rng)
+        apart = cdist(offsets, offsets)
+        return Distances(np.hypot(self.matrix, apart, out=apart))
+
+    def squared(self) -> Floats:
+        """All squared distances, with infinity between a row and itself."""
+        return _without_diagonal(np.square(self.matrix, dtype=np.float64))
+
+    def nearest(self, k: int, workers: Workers) -> tuple[Ints, Floats]:
+        """Each row's `k` nearest others, and their squared distances."""
+        rows = np.empty((len(self), k), np.int32)
+
+        def search_span(start: int, stop: int) -> None:
+            block = self.matrix[start:stop].copy()
+            np.fill_diagonal(block[:, start:], np.inf)
+            rows[start:stop] = np.argpartition(block, k - 1, axis=1)[:, :k]
+
+        workers.over(len(self), 256, search_span)
+        return rows, np.square(np.take_along_axis(self.matrix, rows, axis=1), dtype=np.float64)
+
+
+Space: TypeAlias = Points | Distances
+
+
+def as_space(X: Floats, metric: str) -> Space:
+    """`X` under one of `METRICS`."""
+    if metric == "precomputed":
+        _check_distances(X)
+        return Distances(X)
+    return Points(as_points(X, metric))
+
+
+def as_points(X: Floats, metric: str) -> Floats:
+    """Rows whose squared Euclidean distance is that of `metric`; twice it for the cosine."""
+    if metric != "cosine":
+        return X
+    lengths = np.linalg.norm(X, axis=1, keepdims=True)
+    if not lengths.all():
+        raise InputError(
+            f"Row {np.argmin(lengths)} of X is all zeros, so it has no cosine distance. "
+            "Drop it, or use metric='euclidean'."
+        )
+    return X / lengths
+
+
+def _check_distances(matrix: Floats) -> None:
+    remedy = "metric='precomputed' needs the distances between all pairs of rows"
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"X has shape {matrix.shape}, but {remedy}: a square matrix.")
+    slack = _SYMMETRY_TOLERANCE * matrix.max()
+    if matrix.min() < 0 or matrix.diagonal().max() > slack:
+        raise InputError(
+            f"X has negative values or a diagonal that is not 0, but {remedy}, not similarities."
+        )
+    for start, stop in spans(len(matrix), 1024):
+        if np.abs(matrix[start:stop] - matrix[:, start:stop].T).max() > slack:
+            raise InputError(f"X is not symmetric, but {remedy}. Average it with its transpose.")
+
+
+def _tie_breakers(n_rows: int, extent: float, rng: np.random.Generator) -> Floats:
+    """Two more coordinates, too small to matter except among equal rows.
+
+    Copies of one row then form a random sheet, which a map can spread out and mix. Otherwise they
+    would all name the same few copies as their neighbours, and knot.
+    """
+    return rng.random((n_rows, 2)) * (_TIE_BREAK * (extent or 1))
+
+
+def _without_diagonal(squared: Floats) -> Floats:
+    np.fill_diagonal(squared, np.inf)
+    return squared
