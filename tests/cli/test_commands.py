@@ -12,7 +12,11 @@ import pandas as pd
 import pytest
 
 from unsee import UnseeWarning, progress
+from unsee.auditing import Reading
 from unsee.cli import main, terminal
+from unsee.cli.map_summary import print_map_summary
+from unsee.cli.summary import Outcome
+from unsee.labels import Classes
 
 N_ROWS = 600
 
@@ -112,6 +116,17 @@ def test_map_writes_a_row_for_each_row(people, run):
     assert found.row.tolist() == list(range(1, N_ROWS + 1))
     assert scores(result.out, "sex")[3] < 0.62
     assert scores(result.out, "rich")[3] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("score", "margin", "verdict"),
+    [(0.54, 0.02, "within the limit"), (0.6, 0.02, "still shows"), (0.6, 0.6, "too few rows")],
+)
+def test_a_maps_verdict(capsys, score, margin, verdict):
+    label = Classes("sex", np.arange(20) % 2, ("F", "M"))
+    reading = Reading(0.5, score, margin, 20, ())
+    print_map_summary([Outcome(label, "hidden", reading, reading)], max_leakage=0.55)
+    assert verdict in capsys.readouterr().out
 
 
 def test_demo_hides_the_groups_and_keeps_the_clusters(run):

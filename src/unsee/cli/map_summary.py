@@ -31,7 +31,7 @@ def _verdicts(rows: Sequence[Outcome], max_leakage: float) -> Iterator[str]:
         if round(worst, 2) <= max_leakage:
             yield f"{best_probe}, within the limit of {max_leakage:g}."
         elif worst <= CHANCE + margin:
-            yield f"{best_probe}. With so few rows, luck alone can reach {CHANCE + margin:.2f}."
+            yield f"{best_probe}. There are too few rows to tell whether that is luck or a leak."
         else:
             cause = " The kept columns may give it away." if has_kept else ""
             yield f"{best_probe}, above the limit of {max_leakage:g}: it still shows.{cause}"
