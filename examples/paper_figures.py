@@ -69,12 +69,8 @@ def figure_3():
     for angle in np.linspace(0, np.pi, 91):
         w = np.array([np.cos(angle), np.sin(angle)])
         if geometry.separate_after(*data.split(1), w).separable:
-            axis.plot(
-                [-0.7 * w[0], 0.7 * w[0]],
-                [0.5 - 0.7 * w[1], 0.5 + 0.7 * w[1]],
-                color=GREY,
-                linewidth=0.5,
-            )
+            x, y = np.outer(w, [-0.7, 0.7])
+            axis.plot(x, y + 0.5, color=GREY, linewidth=0.5)
     return figure
 
 

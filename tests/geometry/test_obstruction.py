@@ -160,3 +160,11 @@ def test_the_search_finds_theorem_12s_thin_region():
 def test_kept_labels_that_cannot_be_kept_are_named(kept, cause):
     with pytest.raises(InputError, match=cause):
         obstruct_preserving([[0, 0], [0, 1]], [[1, 0], [1, 1]], kept)
+
+
+def test_a_column_of_zeros_does_not_let_rounding_pass_for_a_separator():
+    P = np.array([[-2, 0, 2, 0], [-1, 0, -1, 0]])
+    Q = np.array([[1, 2, 2, 0], [0, -2, -1, 0], [2, 2, -1, 0]])
+    normals = np.array([[-1, -1, -1, -1], [1, 1, 0, -1], [-1, -1, 0, 0]])
+    assert not lp_separable(P @ normals.T, Q @ normals.T)
+    assert obstruct(P, Q, normals).verdict == "yes"

@@ -15,11 +15,15 @@ _PIVOTS_PER_CANDIDATE = 30
 
 @dataclass(frozen=True)
 class ConePoint:
-    """`target = weights @ generators[rows] + residual`, with positive weights."""
+    """`target = weights @ generators[rows] + residual`, with positive weights.
+
+    `lean` is `generators @ residual`.
+    """
 
     rows: Ints
     weights: Floats
     residual: Floats
+    lean: Floats
 
 
 def approach(generators: Floats, target: Floats, start: Ints | None = None) -> Iterator[ConePoint]:
@@ -29,7 +33,8 @@ def approach(generators: Floats, target: Floats, start: Ints | None = None) -> I
     lean most towards the residual. At the end none does: `generators @ residual <= 0`.
     """
     n, width = generators.shape
-    size = min(n, _CANDIDATES_PER_DIMENSION * width)
+    # With n / width rows, solving costs about as much as the pass over all rows that follows it.
+    size = min(n, max(_CANDIDATES_PER_DIMENSION * width, n // width))
     working = np.linspace(0, n - 1, size).astype(int)
     if start is not None:
         working = np.union1d(working, start)
@@ -37,13 +42,12 @@ def approach(generators: Floats, target: Floats, start: Ints | None = None) -> I
     while True:
         point = _solve(generators, working, target)
         yield point
-        lean = generators @ point.residual
-        if lean.max() <= max(lean[working].max(), 0):
+        if point.lean.max() <= max(point.lean[working].max(), 0):
             return
         # Rows leave only after progress, so that rounding cannot make the rounds cycle.
         distance = float(np.linalg.norm(point.residual))
         staying = point.rows if distance < least else working
-        working = np.union1d(staying, np.argpartition(lean, -size)[-size:])
+        working = np.union1d(staying, np.argpartition(point.lean, -size)[-size:])
         least = min(least, distance)
 
 
@@ -60,4 +64,5 @@ def _solve(generators: Floats, working: Ints, target: Floats) -> ConePoint:
     used = weights > 0
     # Subtracting would leave a short residual with no correct digit in its direction.
     free = np.linalg.qr(system[:, used], mode="complete").Q[np.argsort(order), used.sum() :]
-    return ConePoint(working[used], weights[used], free @ (target @ free))
+    residual = free @ (target @ free)
+    return ConePoint(working[used], weights[used], residual, generators @ residual)

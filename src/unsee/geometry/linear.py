@@ -69,9 +69,11 @@ def _decide_strictly(P: Floats, Q: Floats, frame: Frame, axes: Floats) -> Separa
     for view in _views(placed, axes):
         generators = np.column_stack([signed_rows(placed @ view.T, len(P)), np.ones(len(placed))])
         for point in cone.approach(generators, np.eye(len(view) + 2)[-1]):
-            answer = Separation.along(-point.residual[:-2] @ view / frame.unit, P, Q)
-            if answer.parts(P, Q, frame):
-                return answer
+            # The residual is (−h, ρ) for a hyperplane h, so a row's height above h is ρ − lean.
+            if point.lean.max() < point.residual[-1]:
+                answer = Separation.along(-point.residual[:-2] @ view / frame.unit, P, Q)
+                if answer.parts(P, Q, frame):
+                    return answer
             if np.linalg.norm(point.residual) < RESOLUTION:
                 break
         witness = Witness.from_stacked(point.rows, point.weights, len(P))
