@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from unsee.errors import ImpossibleError, InputError, UnseeError, UnseeWarning
 
 if TYPE_CHECKING:
-    from unsee import datasets, geometry
+    from unsee import datasets, geometry, metrics, tuning
     from unsee.estimators.fair_map import FairMap
     from unsee.estimators.fair_projection import FairProjection
     from unsee.estimators.nerv import ConditionalNeRV, FairNeRV, NeRV
@@ -27,6 +27,8 @@ __all__ = [
     "UnseeWarning",
     "datasets",
     "geometry",
+    "metrics",
+    "tuning",
 ]
 
 _HOMES = {

@@ -21,11 +21,15 @@ _ROWS_PER_CLASS = 5
 
 @dataclass(frozen=True)
 class Classes:
-    """A label with a few values. `codes` index `names`, or are `MISSING`."""
+    """A label with a few values. `codes` index `names`, or are `MISSING`.
+
+    If it was cut from a quantity, `cuts` has the upper end of each range but the last.
+    """
 
     name: str
     codes: Ints
     names: tuple[str, ...]
+    cuts: tuple[float, ...] = ()
 
     @property
     def known(self) -> Bools:
@@ -116,7 +120,28 @@ def as_classes(label: Label, n_bins: int = 4) -> Classes:
     codes = np.full(len(label.values), MISSING)
     codes[label.known] = bins
     ranges = (values[bins == index] for index in range(len(cuts) + 1))
-    return Classes(label.name, codes, tuple(f"{r.min():g} to {r.max():g}" for r in ranges))
+    names = tuple(f"{part.min():g} to {part.max():g}" for part in ranges)
+    return Classes(label.name, codes, names, tuple(cuts.tolist()))
+
+
+def recode(label: Label, like: Classes) -> Ints:
+    """The codes that `like` has for the values of `label`; `MISSING` for those it has none for."""
+    if isinstance(label, Quantity):
+        distinct, inverse = np.unique(label.values[label.known], return_inverse=True)
+        names = tuple(str(value).removesuffix(".0") for value in distinct)
+    else:
+        names, inverse = label.names, label.codes[label.known]
+    if like.cuts:
+        try:
+            table = np.searchsorted(like.cuts, np.array(names, dtype=float))
+        except ValueError as error:
+            raise InputError(f"{like.name!r} must be numbers, as in the fit ({error}).") from None
+    else:
+        places = {name: code for code, name in enumerate(like.names)}
+        table = np.array([places.get(name, MISSING) for name in names], dtype=int)
+    codes = np.full(len(label.known), MISSING)
+    codes[label.known] = table[inverse]
+    return codes
 
 
 def combine(labels: Sequence[Classes]) -> Classes:

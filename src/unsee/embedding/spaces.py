@@ -27,6 +27,10 @@ class Points:
     def __len__(self) -> int:
         return len(self.coordinates)
 
+    @property
+    def dtype(self) -> np.dtype:
+        return self.coordinates.dtype
+
     def take(self, rows: Ints) -> "Points":
         return Points(self.coordinates[rows])
 
@@ -52,6 +56,10 @@ class Distances:
 
     def __len__(self) -> int:
         return len(self.matrix)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.matrix.dtype
 
     @property
     def coordinates(self) -> Floats:

@@ -1,22 +1,61 @@
 """The default map as a scikit-learn transformer."""
 
 import warnings
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
-from unsee.arrays import Floats
+from unsee.arrays import Floats, Ints
 from unsee.compute import Workers
 from unsee.embedding.fair.fitting import fit_map
-from unsee.errors import UnseeWarning
-from unsee.estimators.inputs import hidden_labels, varying_labels
+from unsee.embedding.fair.placement import Atlas, scatter_for
+from unsee.embedding.spaces import Points, as_points
+from unsee.errors import InputError, UnseeWarning
+from unsee.estimators.inputs import features, hidden_labels, varying_labels
 from unsee.estimators.neighbor_map import NeighborMap, as_groups
-from unsee.labels import as_classes, combine
+from unsee.labels import MISSING, as_classes, combine, read_labels, recode
 from unsee.validation import check_number
 
 
 class FairMap(NeighborMap):
-    """A t-SNE-like map whose neighbourhoods do not reveal the group. It sets its own weights."""
+    """A t-SNE-like map whose neighbourhoods do not reveal the group. It sets its own weights.
+
+    A fitted map holds its training rows and their groups, which `transform` needs.
+
+    Parameters
+    ----------
+    n_components : int
+        Dimensions of the map.
+    perplexity : float
+        About how many neighbours each row has; at most a third of the rows.
+    max_leakage : float from 0.5 to 1
+        The AUC up to which neighbours may reveal the group, on either side of chance: 0.55 allows
+        0.45 to 0.55. A warning says when it was not met. 1 gives a plain t-SNE map.
+    random_state, n_jobs
+        As in scikit-learn. A seed gives the same map with any number of threads.
+    metric : "euclidean", "cosine" or "precomputed"
+
+    Attributes
+    ----------
+    embedding_ : array of shape (n, n_components)
+    leakage_ : float
+        The worst two-sided AUC of neighbours' votes, as the fit measured it; inside the classes of
+        `y`, if that was given. NaN if no group has six rows. `unsee.audit` checks independently.
+    groups_ : dict
+        For each hidden column, the names of its groups. A number is cut into ranges.
+
+    Examples
+    --------
+    >>> import unsee
+    >>> X, sensitive, _ = unsee.datasets.make_syn(300)
+    >>> model = unsee.FairMap(random_state=0).fit(X, sensitive_features=sensitive)
+    >>> model.embedding_.shape, model.leakage_ <= 0.55
+    ((300, 2), True)
+    """
+
+    __metadata_request__transform: ClassVar[dict[str, bool]] = {"sensitive_features": True}
 
     def __init__(
         self,
@@ -36,7 +75,11 @@ class FairMap(NeighborMap):
         self.metric = metric
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
-        """Map `X`, mixing the groups of `sensitive_features` inside each class of `y`."""
+        """Map `X`, mixing the groups of `sensitive_features` inside each class of `y`.
+
+        Several sensitive columns are each hidden, and so is their combination. A row whose value
+        is missing is mapped, and counts for no group.
+        """
         space = self._read_space(X)
         max_leakage = check_number("max_leakage", self.max_leakage, 0.5, 1)
         hidden = [as_groups(label) for label in hidden_labels(sensitive_features, len(space))]
@@ -52,11 +95,62 @@ class FairMap(NeighborMap):
                 rng=self._new_rng(),
                 workers=workers,
             )
-        self.embedding_, self.leakage_ = fitted.Y.astype(np.float64), fitted.leakage
-        if fitted.leakage > max_leakage:
-            warnings.warn(f"Leakage {fitted.leakage:.3f}", UnseeWarning, stacklevel=2)
+        self.embedding_, self.leakage_ = fitted.Y.astype(space.dtype), fitted.leakage
+        self.groups_ = {label.name: label.names for label in hidden}
+        self._codings = [replace(label, codes=label.codes[:0].copy()) for label in hidden]
+        self._atlas = Atlas(
+            fitted.Y.astype(np.float64),
+            space.coordinates.copy() if isinstance(space, Points) else None,
+            np.column_stack([label.codes for label in hidden]),
+            scatter_for(max_leakage),
+        )
+        _warn_of_leakage(fitted.leakage, max_leakage)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Floats:
-        """Fit, and return `embedding_`."""
-        return self.fit(X, y, sensitive_features=sensitive_features).embedding_
+    def transform(self, X: Any, sensitive_features: Any = None) -> Floats:
+        """Place new rows in the fitted map. A row's position does not depend on the other rows.
+
+        New rows leak somewhat more than fitted ones, and more again without their groups. With
+        `metric="precomputed"`, `X` holds their distances to the training rows.
+        """
+        check_is_fitted(self, "embedding_")
+        X = features(self, X, fitting=False)
+        groups = self._recoded(sensitive_features, len(X))
+        with Workers(self.n_jobs) as workers:
+            return self._atlas.place(as_points(X, self.metric), groups, workers).astype(X.dtype)
+
+    def _recoded(self, sensitive_features: Any, n_rows: int) -> Ints:
+        labels = read_labels(sensitive_features, n_rows, "sensitive_features")
+        if not labels:
+            return np.full((n_rows, len(self._codings)), MISSING)
+        if len(labels) != len(self._codings):
+            raise InputError(
+                f"sensitive_features has {len(labels)} columns, but the map hid "
+                f"{len(self._codings)}: {', '.join(self.groups_)}. Give the same ones, or none."
+            )
+        by_name = {label.name: label for label in labels}
+        if len(by_name) == len(labels) and by_name.keys() == self.groups_.keys():
+            labels = [by_name[name] for name in self.groups_]
+        columns = [recode(label, like) for label, like in zip(labels, self._codings, strict=True)]
+        for label, codes in zip(labels, columns, strict=True):
+            if n_unseen := np.count_nonzero(label.known & (codes == MISSING)):
+                warnings.warn(
+                    f"{label.name!r} has a group that the fit never saw in {n_unseen:,} of the "
+                    "rows, which are placed as if it were missing. Fit again to hide it.",
+                    UnseeWarning,
+                    stacklevel=4,
+                )
+        return np.column_stack(columns)
+
+
+def _warn_of_leakage(leakage: float, max_leakage: float) -> None:
+    if max_leakage < 1 and not leakage <= max_leakage:
+        message = (
+            "No group has enough rows to measure its leakage, so the map may not hide it. "
+            "Use more rows or fewer groups."
+            if np.isnan(leakage)
+            else f"The map reached a leakage of {leakage:.3f}, which is above the limit of "
+            f"{max_leakage:g}. Small groups are hard to mix finely: use more rows, merge rare "
+            "groups, try another seed, or raise the limit."
+        )
+        warnings.warn(message, UnseeWarning, stacklevel=3)

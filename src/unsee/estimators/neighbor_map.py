@@ -1,6 +1,6 @@
 """What the neighbour embeddings have in common as estimators."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -26,6 +26,12 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     random_state: Any
     embedding_: Floats
 
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
+
+    def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Floats:
+        """Fit, and return a copy of `embedding_`."""
+        return self.fit(X, y, sensitive_features=sensitive_features).embedding_.copy()
+
     @property
     def _n_features_out(self) -> int:
         return self.embedding_.shape[1]
@@ -34,6 +40,11 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         check_count("n_components", self.n_components)
         check_number("perplexity", self.perplexity, 1)
         metric = check_choice("metric", self.metric, METRICS)
+        if metric == "precomputed" and hasattr(X, "toarray"):
+            raise InputError(
+                "A sparse matrix of distances would read as 0 wherever it has none. "
+                "With metric='precomputed', give a dense matrix of all the distances."
+            )
         return as_space(features(self, X, fitting=True, min_rows=3), metric)
 
     def _new_rng(self) -> np.random.Generator:
@@ -49,6 +60,8 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from unsee.arrays import Floats, Ints
+from unsee.arrays import Ints
 from unsee.compute import Workers
 from unsee.embedding.nerv.fitting import ENGINES, fit_nerv
 from unsee.embedding.nerv.objective import Weights
@@ -38,7 +38,7 @@ class _PaperMap(NeighborMap):
                 engine=check_choice("engine", self.engine, ENGINES),
                 workers=workers,
             )
-        self.embedding_, self.cost_ = fitted.Y, fitted.cost
+        self.embedding_, self.cost_ = fitted.Y.astype(space.dtype), fitted.cost
         return self
 
     def _groups(self, sensitive_features: Any, n_rows: int) -> Ints:
@@ -50,10 +50,6 @@ class _PaperMap(NeighborMap):
             )
         check_varies(groups)
         return groups.codes
-
-    def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Floats:
-        """Fit, and return `embedding_`."""
-        return self.fit(X, y, sensitive_features=sensitive_features).embedding_
 
 
 class FairNeRV(_PaperMap):

@@ -10,31 +10,31 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtri
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers
+from unsee.compute import Workers, kernel
 from unsee.embedding.fair.contact import RANKS, Contacts
 from unsee.embedding.fair.pools import Pool, Split
 from unsee.embedding.fair.repulsion import add_rows
-from unsee.embedding.fair.survey import Survey, Tally
+from unsee.embedding.fair.survey import NEIGHBOR_SCALES, Survey, excess_per_vote
+from unsee.labels import MISSING
 
-HEADROOM = 0.035
+_HEADROOM = 0.035
 """The aim lies this far below `max_leakage`, since other probes read a little more or less."""
-_FIRST_STRENGTH = 1.5
-_FAR_GAIN, _MAX_FAR = 2.0, 8.0
-_NEAR_GAIN, _MAX_NEAR = 1.0, 3.0
+_FIRST_STRENGTH = 2.0
+_MU_GAIN, _MU_RANGE = 2.0, (-0.5, 8.0)
+_LAMBDA_GAIN, _LAMBDA_RANGE = 40.0, (0.0, 40.0)
+_NEAR_GAIN, _NEAR_RANGE = 1.0, (-3.0, 3.0)
 _MAX_ERROR = 0.2
-_REGION_ROWS = 1000
-_PRIOR_ROWS = 5
-"""A region's mean counts this many more rows at chance, which calms the smallest groups."""
 _SCORED_POOL_ROWS = 200
 """A smaller pool's AUC is mostly luck, so it counts only towards the mean over pools."""
 
 
 @dataclass
 class _Strengths:
-    """For each row of one split: μ of the long-range force, and the short-range force's."""
+    """For each row of one split: μ and λ of the long-range force, and the short-range force's."""
 
     far: Floats
     near: Floats
@@ -43,26 +43,21 @@ class _Strengths:
 class Calibration:
     """The strengths of both mixing forces, and the contacts on which the short one acts."""
 
-    def __init__(self, pools: Sequence[Pool], max_leakage: float, workers: Workers) -> None:
+    def __init__(
+        self, graph: sparse.csr_array, pools: Sequence[Pool], max_leakage: float, workers: Workers
+    ) -> None:
         self._pools, self._workers = pools, workers
         # An AUC as the excess that it corresponds to: its tangent at chance.
-        self._aim = float(ndtri(max(0.5, max_leakage - HEADROOM)) / np.sqrt(2 * np.pi))
-        first = _FIRST_STRENGTH * 2 * (1 - max_leakage)
+        self._aim = float(ndtri(max(0.5, max_leakage - _HEADROOM)) / np.sqrt(2 * np.pi))
+        self._most_at_first = _FIRST_STRENGTH * 2 * (1 - max_leakage)
         self._strengths = [
-            [
-                _Strengths(
-                    np.full(len(pool.rows), first / len(pool.splits), np.float32),
-                    np.zeros((len(pool.rows), len(RANKS)), np.float32),
-                )
-                for _ in pool.splits
-            ]
-            for pool in pools
+            [self._first_strengths(graph, pool, split) for split in pool.splits] for pool in pools
         ]
         self._contacts: list[Contacts] = []
 
     @property
     def far_strengths(self) -> list[Floats]:
-        """μ for the rows of each split, in the order of the pools."""
+        """μ and λ for the rows of each split, in the order of the pools."""
         return [split.far for pool in self._strengths for split in pool]
 
     def near_gradient(self, Y: Floats) -> Floats:
@@ -85,7 +80,7 @@ class Calibration:
         for survey, pool, strengths in zip(surveys, self._pools, self._strengths, strict=True):
             for split, strength in zip(pool.splits, strengths, strict=True):
                 tally = survey.tally(split)
-                self._adjust(strength, _regional_means(tally, split, survey.order), near)
+                self._adjust(strength, tally.excess[survey.regions, split.codes], near)
                 scored = tally.aucs[~np.isnan(tally.aucs[:, 0])]
                 if len(scored):
                     reading = len(pool.rows), scored.mean(axis=0)
@@ -95,31 +90,44 @@ class Calibration:
         return max(map(_leakage, readings.values()), default=np.nan)
 
     def _adjust(self, strengths: _Strengths, excess: Floats, near: bool) -> None:
-        error = np.clip(excess[:, 2:].max(axis=1) - self._aim, -_MAX_ERROR, _MAX_ERROR)
-        strengths.far[:] = np.clip(strengths.far + _FAR_GAIN * error, 0, _MAX_FAR)
+        _, middle, wide, widest = excess.T
+        mu, lam = strengths.far.T
+        # μ answers for the wide scale, but not at the price of pairing groups off below it.
+        signal = wide + np.minimum(middle + self._aim, 0) / 2
+        mu[:] = np.clip(self._moved(mu, signal, _MU_GAIN), *_MU_RANGE)
+        lam[:] = np.clip(self._moved(lam, widest, _LAMBDA_GAIN), *_LAMBDA_RANGE)
         if near:
-            # A soft threshold: the multiplier of a constraint that has two sides.
-            bound = self._aim + _MAX_ERROR
-            moved = strengths.near + _NEAR_GAIN * np.clip(excess[:, :2], -bound, bound)
-            size = np.clip(np.abs(moved) - _NEAR_GAIN * self._aim, 0, _MAX_NEAR)
-            strengths.near[:] = np.sign(moved) * size
+            moved = self._moved(strengths.near, excess[:, :2], _NEAR_GAIN)
+            strengths.near[:] = np.clip(moved, *_NEAR_RANGE)
+
+    def _moved(self, strengths: Floats, excess: Floats, gain: float) -> Floats:
+        """A step of dual ascent for `|excess| ≤ aim`: its two sides make a soft threshold."""
+        bound = self._aim + _MAX_ERROR
+        moved = strengths + gain * np.clip(excess, -bound, bound)
+        return np.sign(moved) * np.maximum(np.abs(moved) - gain * self._aim, 0)
+
+    def _first_strengths(self, graph: sparse.csr_array, pool: Pool, split: Split) -> _Strengths:
+        """Start as strong as the input's neighbours leak: groups that were mixed stay unforced."""
+        codes = np.full(graph.shape[0], MISSING)
+        codes[pool.rows] = split.codes
+        own, pooled = _edge_weights(graph.indptr, graph.indices, graph.data, codes)
+        share, n_votes = split.counts / len(pool.rows), NEIGHBOR_SCALES[-1]
+        gap = n_votes * (own / np.maximum(pooled, 1) - split.chance) / (1 - share)
+        excess = gap * excess_per_vote(n_votes, share)
+        mu = np.clip(_MU_GAIN * (excess - self._aim), 0, self._most_at_first / len(pool.splits))
+        far = np.column_stack([mu, np.zeros_like(mu)]).astype(np.float32)
+        return _Strengths(far[split.codes], np.zeros((len(pool.rows), len(RANKS)), np.float32))
 
 
-def _regional_means(tally: Tally, split: Split, order: Ints) -> Floats:
-    """For each row, the mean excess over the nearby rows of its group."""
-    by_group = order[np.argsort(split.codes[order], kind="stable")]
-    ends = np.cumsum(split.counts)
-    starts = np.concatenate(
-        [
-            np.linspace(end - count, end, max(1, count // _REGION_ROWS), endpoint=False, dtype=int)
-            for count, end in zip(split.counts, ends, strict=True)
-        ]
-    )
-    sizes = np.diff(starts, append=len(order))
-    sums = np.add.reduceat(tally.excess.take(by_group, axis=0), starts)
-    means = np.empty_like(tally.excess)
-    means[by_group] = np.repeat(sums / (sizes + _PRIOR_ROWS)[:, None], sizes, axis=0)
-    return means
+@kernel
+def _edge_weights(starts: Ints, others: Ints, p: Floats, codes: Ints) -> Floats:
+    """For each group, the weight of its edges to itself, and to any row that has a group."""
+    weights = np.zeros((2, codes.max() + 1))
+    for i in np.flatnonzero(codes != MISSING):
+        for edge in range(starts[i], starts[i + 1]):
+            weights[0, codes[i]] += p[edge] * (codes[others[edge]] == codes[i])
+            weights[1, codes[i]] += p[edge] * (codes[others[edge]] != MISSING)
+    return weights
 
 
 def _leakage(readings: Sequence[tuple[int, Floats]]) -> float:

@@ -9,22 +9,25 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from unsee import progress
-from unsee.arrays import Floats, Ints
+from unsee.arrays import Floats
 from unsee.compute import Workers
 from unsee.embedding.affinities import reachable_perplexity
 from unsee.embedding.fair.attraction import attraction, neighbor_graph
-from unsee.embedding.fair.calibration import HEADROOM, Calibration
+from unsee.embedding.fair.calibration import Calibration
 from unsee.embedding.fair.pools import Pool, centre_groups, make_pools
 from unsee.embedding.fair.repulsion import Repulsion
 from unsee.embedding.optimizer import Descent
 from unsee.embedding.spaces import Points, Space
 from unsee.embedding.tree import build_tree
+from unsee.errors import ImpossibleError
 from unsee.labels import Classes
 
 _BOOST = 4.0
 _RATE = 0.25
 _LONGEST_STEP = 2.0
 _START_JITTER = 0.05
+_CLEARANCE = 0.01
+"""A fit ends when its leakage is this far below the limit."""
 _SAMPLE_ROWS = 20_000
 _ORDERING_AXES = 6
 
@@ -70,27 +73,31 @@ def fit_map(
     workers: Workers,
 ) -> FittedMap:
     """Map `space` with the `hidden` groups mixed inside each `kept` class."""
+    _check_mixable(hidden, kept)
     progress.report("Finding neighbours", 0, 1)
-    is_mixed = max_leakage < 1
-    pools = make_pools(hidden, kept) if is_mixed else []
-    centred = centre_groups(space.coordinates, pools)
+    centred = centre_groups(space.coordinates, make_pools(hidden, kept) if max_leakage < 1 else [])
     components = _principal_components(centred, max(n_components, _ORDERING_AXES))
     # Similar rows side by side in memory make every later pass faster.
     order = build_tree(components).order
-    space = (Points(centred) if isinstance(space, Points) else space).take(order).untied(rng)
+    space = (Points(centred) if isinstance(space, Points) else space).take(order)
     del centred
+    space = space.untied(rng)
     graph = neighbor_graph(space, reachable_perplexity(perplexity, len(space)), workers)
     del space
-    start = components[order, :n_components] + rng.normal(
-        0, _START_JITTER, (len(order), n_components)
-    )
-    pools = _reordered_pools(hidden, kept, order)
+    start = components[order, :n_components]
+    start += rng.normal(0, _START_JITTER, start.shape)
+    pools = make_pools([label.take(order) for label in hidden], kept and kept.take(order))
     fitted = _descend(graph, start, pools, max_leakage, workers)
     return FittedMap(fitted.Y[np.argsort(order)], fitted.leakage)
 
 
-def _reordered_pools(hidden: Sequence[Classes], kept: Classes | None, order: Ints) -> list[Pool]:
-    return make_pools([label.take(order) for label in hidden], kept and kept.take(order))
+def _check_mixable(hidden: Sequence[Classes], kept: Classes | None) -> None:
+    for label in hidden:
+        if kept and not make_pools([label], kept):
+            raise ImpossibleError(
+                f"No map can hide {label.name!r} and keep {kept.name!r}: each kept class holds "
+                "one group only. Stop keeping that label."
+            )
 
 
 def _principal_components(X: Floats, count: int) -> Floats:
@@ -108,7 +115,7 @@ def _descend(
 ) -> FittedMap:
     schedule, descent = Schedule.of(len(start)), Descent(start)
     repulsion = Repulsion(len(start), pools if max_leakage < 1 else [], workers)
-    calibration = Calibration(pools, max_leakage, workers)
+    calibration = Calibration(graph, pools, max_leakage, workers)
     best = None
     for done in range(1, schedule.most + 1):
         boost, momentum = (_BOOST, 0.5) if done <= schedule.boosted else (1.0, 0.8)
@@ -130,7 +137,7 @@ def _descend(
         if done >= schedule.planned:
             if best is None or leakage < best.leakage:
                 best = FittedMap(descent.Y - descent.Y.mean(axis=0), leakage)
-            if not leakage > max_leakage - HEADROOM / 2:
+            if not leakage > max_leakage - _CLEARANCE:
                 break
     assert best is not None
     return best

@@ -1,12 +1,12 @@
 """The long-range forces: t-SNE's repulsion, and the paper's fairness term made relative.
 
-With `Z_i` the kernel sum over all rows, and `r_i` the share of row i's own group in its kernel sum
-over its pool, the cost is
+Let `Z_i` be the kernel sum over all rows, `r_i` the share of row i's own group in its kernel sum
+over its pool, and `x_i = log(r_i / u_i)`, where `u_i` is that share by chance. The cost is
 
-    n log Σ_i Z_i  +  Σ_i μ_i · max(0, 1 + κ log(r_i / u_i))² / 2κ
+    n log Σ_i Z_i  +  Σ_i μ_i max(0, 1 + κ x_i)² / 2κ  +  Σ_i λ_i max(0, x_i)² / 2
 
-where `u_i` is that share by chance. The second term is 0 where `r_i` is a little below chance: a
-target that suits uneven groups. Its weight `μ_i` is steered by `calibration`.
+The μ term aims a little below chance, and so acts on rows as close as the kernel can see. The λ
+term acts only where a group is too dense, and evens out wide areas. `calibration` steers both.
 """
 
 from collections.abc import Sequence
@@ -56,7 +56,7 @@ class Repulsion:
                 number += 1
 
     def gradient(self, Y: Floats, strengths: Sequence[Floats]) -> Floats:
-        """At `Y`. `strengths` has μ for the rows of each split, in the order of the pools."""
+        """At `Y`. `strengths` has μ and λ for the rows of each split, in the order of the pools."""
         fields = self._workers.run([partial(self._density, Y, rows) for rows in self._sets])
         charges = [np.zeros(len(rows), f32) for rows in self._sets]
         charges[0] += 1 / fields[0].sums.mean()
@@ -100,6 +100,7 @@ def _charge(
     """The cost's slopes in the two sums whose ratio is r."""
     for place, i in enumerate(members):
         excess = log(own_sums[place] / (pool_sums[i] * chance))
-        slope = strengths[i] * max(f32(0), f32(1) + f32(STIFFNESS) * excess)
+        slope = strengths[i, 0] * max(f32(0), f32(1) + f32(STIFFNESS) * excess)
+        slope += strengths[i, 1] * max(f32(0), excess)
         own_charges[place] = slope / own_sums[place]
         pool_charges[i] -= slope / pool_sums[i]

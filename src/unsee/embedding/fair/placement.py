@@ -1,0 +1,144 @@
+"""Place new rows in a finished map, each by itself.
+
+A row first goes where its nearest training rows are densest on the map. That alone would heap each
+group's new rows on that group's old ones. So the row draws a few spots nearby, and takes one where
+its own group is not crowded.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import ndtri
+
+from unsee import progress
+from unsee.arrays import Bools, Floats, Ints
+from unsee.compute import Workers, kernel
+from unsee.embedding.affinities import calibrate
+from unsee.labels import MISSING
+from unsee.neighbors import NeighborIndex
+
+_NEIGHBORS, _PERPLEXITY = 15, 5.0
+_MEAN_SHIFTS = 10
+_SPOTS = 8
+_SPACING_RANK = 8
+_CROWDING = ((8, 2.5), (32, 8.0))
+"""Numbers of neighbours on the map, and what a spot costs if they are all of the row's group."""
+_ROWS_PER_TASK = 2048
+
+
+@dataclass(frozen=True)
+class Atlas:
+    """A map `Y`, with the `points` and the `groups` (rows × attributes) that it was made from.
+
+    `points` is None if only distances were given. `scatter` is how far spots are drawn, in units
+    of the map's local spacing.
+    """
+
+    Y: Floats
+    points: Floats | None
+    groups: Ints
+    scatter: float
+
+    def place(self, X: Floats, groups: Ints, workers: Workers) -> Floats:
+        """Positions for points, or for rows of distances to the map's rows.
+
+        A row is placed among the rows that share its groups, as far as it has any. A copy of such
+        a row lands exactly on it.
+        """
+        progress.report("Placing", 0, 1)
+        placed, layout = np.empty((len(X), self.Y.shape[1])), KDTree(self.Y)
+        for rows, peers in self._peers(groups):
+            nearest, squared = self._nearest(X[rows], np.flatnonzero(peers), workers)
+            p = np.exp(calibrate(squared, _PERPLEXITY, workers).log_p)
+            modes = _modes(self.Y[nearest], p)
+            draws = _draws(X[rows], (_SPOTS, modes.shape[1] + 1))
+            spots = self._pick_spots(modes, draws, layout, peers, workers)
+            placed[rows] = np.where(squared[:, :1] == 0, self.Y[nearest[:, 0]], spots)
+        return placed
+
+    def _peers(self, groups: Ints) -> Iterator[tuple[Ints, Bools]]:
+        """The new rows of each combination of groups, and a mask of the old rows that match it.
+
+        A few old rows are no guide to where a row belongs, so then all rows stand in for them.
+        """
+        combinations, which = np.unique(groups, axis=0, return_inverse=True)
+        for index, codes in enumerate(combinations):
+            peers = ((self.groups == codes) | (codes == MISSING)).all(axis=1)
+            peers |= peers.sum() < _NEIGHBORS
+            yield np.flatnonzero(which.ravel() == index), peers
+
+    def _nearest(self, X: Floats, among: Ints, workers: Workers) -> tuple[Ints, Floats]:
+        k = min(_NEIGHBORS, len(among))
+        if self.points is None:
+            nearest = np.argsort(X[:, among], axis=1, kind="stable")[:, :k]
+            return among[nearest], np.take_along_axis(X, among[nearest], axis=1) ** 2
+        nearest, squared = NeighborIndex(self.points[among]).search(X, k, workers)
+        return among[nearest], squared
+
+    def _pick_spots(
+        self, modes: Floats, draws: Floats, layout: KDTree, peers: Bools, workers: Workers
+    ) -> Floats:
+        """Sample spots with odds exp(−crowding): the largest of those logs plus Gumbel noise."""
+        ranks = range(1, min(_CROWDING[-1][0], len(self.Y)) + 1)
+
+        def pick_span(start: int, stop: int) -> Floats:
+            spacing = layout.query(modes[start:stop], [min(_SPACING_RANK, len(self.Y))])[0]
+            offsets = self.scatter * spacing[:, :, None] * ndtri(draws[start:stop, :, 1:])
+            spots = modes[start:stop, None] + offsets
+            scores = -np.log(-np.log(draws[start:stop, :, 0]))
+            if not peers.all():
+                own = peers[layout.query(spots, ranks)[1]]
+                scores -= sum(cost * own[:, :, :k].mean(axis=2) for k, cost in _CROWDING)
+            return spots[np.arange(len(spots)), scores.argmax(axis=1)]
+
+        return np.vstack(workers.over(len(modes), _ROWS_PER_TASK, pick_span))
+
+
+def scatter_for(max_leakage: float) -> float:
+    """About one spacing at the default limit, and none for a map that hides nothing."""
+    return 2.25 * (1 - max_leakage)
+
+
+def _draws(X: Floats, shape: tuple[int, int]) -> Floats:
+    """Uniform numbers that depend on nothing but each row's values: a multiplicative hash."""
+    rng = np.random.RandomState(0)  # Unlike a Generator's, its stream is the same in every NumPy.
+    words = (X.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64)  # −0 is 0.
+    hashes = words @ rng.randint(2**64, size=X.shape[1], dtype=np.uint64)
+    hashes ^= hashes >> np.uint64(32)
+    mixed = hashes[:, None, None] * rng.randint(2**64, size=shape, dtype=np.uint64)
+    return ((mixed >> np.uint64(40)) + 0.5) / 2**24
+
+
+@kernel
+def _modes(anchors: Floats, p: Floats) -> Floats:
+    """For each row, minimise `Σ_j p_j log(1 + ‖y − a_j‖²)`, from the best of its anchors `a`."""
+    n, k, n_axes = anchors.shape
+    modes, spreads = np.empty((n, n_axes)), np.empty(k)
+    for i in range(n):
+        least, best = np.inf, 0
+        for candidate in range(k):
+            _spreads(anchors[i], anchors[i, candidate], spreads)
+            cost = 0.0
+            for j in range(k):
+                cost += p[i, j] * np.log(spreads[j])
+            if cost < least:
+                least, best = cost, candidate
+        for shift in range(_MEAN_SHIFTS):
+            _spreads(anchors[i], modes[i] if shift else anchors[i, best], spreads)
+            for axis in range(n_axes):
+                moment = total = 0.0
+                for j in range(k):
+                    moment += p[i, j] / spreads[j] * anchors[i, j, axis]
+                    total += p[i, j] / spreads[j]
+                modes[i, axis] = moment / total
+    return modes
+
+
+@kernel
+def _spreads(anchors: Floats, y: Floats, spreads: Floats) -> None:
+    for j in range(len(anchors)):
+        spreads[j] = 1
+        for axis in range(len(y)):
+            spreads[j] += (anchors[j, axis] - y[axis]) ** 2

@@ -1,0 +1,19 @@
+"""Measures of a map: how fair it is by the paper's yardstick, and how true to its input."""
+
+from unsee.metrics.fairness import FairScale, fair_scale, soft_f1_curve
+from unsee.metrics.structure import (
+    continuity,
+    neighbor_recall,
+    smoothed_precision_recall,
+    trustworthiness,
+)
+
+__all__ = [
+    "FairScale",
+    "continuity",
+    "fair_scale",
+    "neighbor_recall",
+    "smoothed_precision_recall",
+    "soft_f1_curve",
+    "trustworthiness",
+]

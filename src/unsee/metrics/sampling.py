@@ -1,0 +1,49 @@
+"""Distances from some rows to all the others, a block at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from unsee.arrays import Floats, Ints
+from unsee.compute import spans
+from unsee.errors import InputError
+from unsee.labels import Classes, as_classes, combine, read_labels
+from unsee.validation import check_count
+
+MAX_QUERIES = 2000
+_BLOCK_CELLS = 2**22
+
+
+def sample(rows: Ints, count: int) -> Ints:
+    """At most `count` of `rows`, in order; the same ones each time."""
+    if len(rows) <= check_count("max_queries", count):
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
+
+
+def blocks(queries: Ints, n_rows: int) -> Iterator[Ints]:
+    """`queries` in pieces whose distances to `n_rows` rows fit in memory."""
+    for start, stop in spans(len(queries), max(1, _BLOCK_CELLS // n_rows)):
+        yield queries[start:stop]
+
+
+def squared_distances(X: Floats, queries: Ints) -> Floats:
+    """From the rows `queries` to every row, with infinity to the query itself."""
+    squared = cdist(X[queries], X, "sqeuclidean")
+    squared[np.arange(len(queries)), queries] = np.inf
+    return squared
+
+
+def ranking(X: Floats, queries: Ints) -> Ints:
+    """For each query the other rows, nearest first. Ties go by row number."""
+    return np.argsort(squared_distances(X, queries), axis=1, kind="stable")[:, :-1]
+
+
+def read_classes(given: Any, n_rows: int, argument: str) -> Classes:
+    """One set of classes: numbers are cut into quarters, and several columns are combined."""
+    labels = read_labels(given, n_rows, argument)
+    if not labels:
+        raise InputError(f"{argument} is None. Give one value for each row.")
+    return combine([as_classes(label) for label in labels])

@@ -1,0 +1,115 @@
+"""How well a map keeps its input's neighbourhoods.
+
+A fair map moves the groups onto each other on purpose. So given `groups`, each measure looks at
+every group by itself and averages over rows. Past `max_queries` rows, a sample is scored, against
+all the rows.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+
+from unsee.arrays import Floats, Ints
+from unsee.compute import Workers
+from unsee.embedding.affinities import calibrate
+from unsee.errors import InputError
+from unsee.metrics.sampling import MAX_QUERIES, blocks, read_classes, sample, squared_distances
+from unsee.validation import as_matrix, check_count, check_number
+
+_Score = Callable[[Floats, Floats], Floats]
+"""One or more scores for each query, from its squared distances in the input and on the map."""
+
+
+def neighbor_recall(
+    X: Any, Y: Any, groups: Any = None, *, k: int = 15, max_queries: int = MAX_QUERIES
+) -> float:
+    """The share of each row's `k` nearest rows in `X` that are so in `Y` too."""
+    k = check_count("k", k)
+
+    def score(before: Floats, after: Floats) -> Floats:
+        return (_nearest(before, k)[:, :, None] == _nearest(after, k)[:, None]).sum(axis=(1, 2)) / k
+
+    return float(_mean_score(X, Y, groups, score, k + 1, max_queries))
+
+
+def trustworthiness(
+    X: Any, Y: Any, groups: Any = None, *, k: int = 15, max_queries: int = MAX_QUERIES
+) -> float:
+    """Venna and Kaski's measure of false neighbours: 1 if `Y` has none, about 0.5 by chance."""
+    k = check_count("k", k)
+
+    def score(before: Floats, after: Floats) -> Floats:
+        return _rank_score(before, after, k)
+
+    return float(_mean_score(X, Y, groups, score, 2 * k + 1, max_queries))
+
+
+def continuity(
+    X: Any, Y: Any, groups: Any = None, *, k: int = 15, max_queries: int = MAX_QUERIES
+) -> float:
+    """Venna and Kaski's measure of lost neighbours: `trustworthiness` the other way round."""
+    k = check_count("k", k)
+
+    def score(before: Floats, after: Floats) -> Floats:
+        return _rank_score(after, before, k)
+
+    return float(_mean_score(X, Y, groups, score, 2 * k + 1, max_queries))
+
+
+def smoothed_precision_recall(
+    X: Any, Y: Any, groups: Any = None, *, perplexity: float = 20, max_queries: int = MAX_QUERIES
+) -> tuple[float, float]:
+    """NeRV's two costs, mean KL(q, p) and mean KL(p, q). Lower is better, and 0 is perfect.
+
+    Both p and q are Gaussian, each with its own bandwidths for `perplexity`, so that the map's
+    units do not matter.
+    """
+    perplexity = check_number("perplexity", perplexity, 1)
+
+    def log_affinities(squared: Floats) -> Floats:
+        others = squared[np.isfinite(squared)].reshape(len(squared), -1)
+        return log_softmax(-others / calibrate(others, perplexity, Workers()).widths[:, None], 1)
+
+    def score(before: Floats, after: Floats) -> Floats:
+        log_p, log_q = log_affinities(before), log_affinities(after)
+        false, missed = np.exp(log_q) * (log_q - log_p), np.exp(log_p) * (log_p - log_q)
+        return np.column_stack([false.sum(axis=1), missed.sum(axis=1)])
+
+    precision, recall = _mean_score(X, Y, groups, score, int(perplexity) + 2, max_queries)
+    return float(precision), float(recall)
+
+
+def _mean_score(
+    X: Any, Y: Any, groups: Any, score: _Score, min_rows: int, max_queries: int
+) -> Floats:
+    X, Y = as_matrix(X, "X"), as_matrix(Y, "Y")
+    if len(X) != len(Y):
+        raise InputError(f"X has {len(X)} rows, but Y has {len(Y)}. Give the map of these rows.")
+    classes = read_classes(np.zeros(len(X)) if groups is None else groups, len(X), "groups")
+    large = np.flatnonzero(classes.counts >= min_rows)
+    if len(large) == 0:
+        raise InputError(f"This measure needs a group of {min_rows} rows. Use fewer neighbours.")
+    chosen = np.zeros(len(X), bool)
+    chosen[sample(np.flatnonzero(np.isin(classes.codes, large)), max_queries)] = True
+    scores = []
+    for code in large:
+        rows = classes.codes == code
+        before, after = X[rows], Y[rows]
+        for queries in blocks(np.flatnonzero(chosen[rows]), len(before)):
+            scores.append(score(*(squared_distances(Z, queries) for Z in (before, after))))
+    return np.concatenate(scores).mean(axis=0)
+
+
+def _nearest(squared: Floats, k: int) -> Ints:
+    return np.argpartition(squared, k - 1, axis=1)[:, :k]
+
+
+def _rank_score(truth: Floats, shown: Floats, k: int) -> Floats:
+    """1 less how far past rank k the `shown` neighbours truly are, against the worst possible."""
+    true_distances = np.take_along_axis(truth, _nearest(shown, k), axis=1)
+    ranks = np.column_stack(
+        [(truth < limit[:, None]).sum(axis=1) + 1 for limit in true_distances.T]
+    )
+    return 1 - np.maximum(ranks - k, 0).sum(axis=1) / (k * (2 * truth.shape[1] - 3 * k - 1) / 2)

@@ -1,0 +1,98 @@
+"""Fit many maps: to see what hiding costs, or to choose the paper's weights."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.stats import qmc
+from sklearn.base import clone
+
+from unsee.arrays import Floats
+from unsee.errors import InputError, UnseeWarning
+from unsee.estimators.fair_map import FairMap
+from unsee.estimators.nerv import FairNeRV
+from unsee.metrics import fair_scale, neighbor_recall
+from unsee.validation import check_count
+
+__all__ = ["TradeOff", "Tuning", "trade_off", "tune_fair_nerv"]
+
+_LIMITS = (0.55, 0.6, 0.7, 0.8, 0.9, 1.0)
+_WEIGHTS = ("tau_within", "tau_between", "beta", "gamma", "omega")
+
+
+@dataclass(frozen=True)
+class TradeOff:
+    """One map on the curve. `recall` counts neighbours of any group, `group_recall` of the own."""
+
+    max_leakage: float
+    leakage: float
+    recall: float
+    group_recall: float
+    embedding: Floats
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The `best` estimator, not yet fitted, and for each trial its weights and `f1_avg`."""
+
+    best: FairNeRV
+    trials: tuple[dict[str, float], ...]
+
+
+def trade_off(
+    X: Any,
+    y: Any = None,
+    *,
+    sensitive_features: Any,
+    limits: Sequence[float] = _LIMITS,
+    model: FairMap | None = None,
+) -> list[TradeOff]:
+    """Leakage against structure: a copy of `model` is fitted with each `max_leakage` in `limits`."""
+    model = FairMap(random_state=0) if model is None else model
+    if model.metric != "euclidean":
+        raise InputError("trade_off measures recall by Euclidean distance. Use that metric.")
+    curve = []
+    for limit in limits:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UnseeWarning)  # The curve has the leakage reached.
+            fitted = clone(model).set_params(max_leakage=limit)
+            Y = fitted.fit_transform(X, y, sensitive_features=sensitive_features)
+        recalls = neighbor_recall(X, Y), neighbor_recall(X, Y, sensitive_features)
+        curve.append(TradeOff(limit, fitted.leakage_, *recalls, Y))
+    return curve
+
+
+def tune_fair_nerv(
+    X: Any,
+    clusters: Any,
+    *,
+    sensitive_features: Any,
+    n_trials: int = 80,
+    n_starts: int = 1,
+    model: FairNeRV | None = None,
+    random_state: int | None = 0,
+) -> Tuning:
+    """The paper's protocol: try weights on training rows, and keep those with the best `f1_avg`.
+
+    The five weights come from a Latin hypercube, with `tau_between` at least `tau_within` and
+    `omega` at least a half. Each trial scores the median over `n_starts` random starts. The paper
+    ran five rounds of 3,600 trials. Judge `best` on other rows, since its score here is lucky.
+    """
+    model = FairNeRV() if model is None else model
+    rng = np.random.default_rng(random_state)
+    draws = qmc.LatinHypercube(len(_WEIGHTS), rng=rng).random(check_count("n_trials", n_trials))
+    draws[:, 1] = draws[:, 0] + draws[:, 1] * (1 - draws[:, 0])
+    draws[:, 4] = (1 + draws[:, 4]) / 2
+    seeds = rng.integers(2**31, size=check_count("n_starts", n_starts))
+
+    def score(weights: dict[str, float], seed: int) -> float:
+        trial = clone(model).set_params(**weights, random_state=seed)
+        Y = trial.fit_transform(X, sensitive_features=sensitive_features)
+        return fair_scale(Y, sensitive_features, clusters).f1_avg
+
+    settings = [dict(zip(_WEIGHTS, draw.tolist(), strict=True)) for draw in draws]
+    scores = [float(np.median([score(weights, seed) for seed in seeds])) for weights in settings]
+    trials = ({**weights, "f1_avg": f1} for weights, f1 in zip(settings, scores, strict=True))
+    return Tuning(clone(model).set_params(**settings[np.argmax(scores)]), tuple(trials))
