@@ -11,9 +11,12 @@ from unsee.errors import ImpossibleError, InputError, UnseeError, UnseeWarning
 
 if TYPE_CHECKING:
     from unsee import datasets, geometry, metrics, tuning
+    from unsee.assessment.entry import audit
     from unsee.estimators.fair_map import FairMap
     from unsee.estimators.fair_projection import FairProjection
     from unsee.estimators.nerv import ConditionalNeRV, FairNeRV, NeRV
+    from unsee.estimators.table_encoder import TableEncoder
+    from unsee.tables import read_table
 
 __all__ = [
     "ConditionalNeRV",
@@ -23,11 +26,14 @@ __all__ = [
     "ImpossibleError",
     "InputError",
     "NeRV",
+    "TableEncoder",
     "UnseeError",
     "UnseeWarning",
+    "audit",
     "datasets",
     "geometry",
     "metrics",
+    "read_table",
     "tuning",
 ]
 
@@ -37,6 +43,9 @@ _HOMES = {
     "FairNeRV": "estimators.nerv",
     "FairProjection": "estimators.fair_projection",
     "NeRV": "estimators.nerv",
+    "audit": "assessment.entry",
+    "TableEncoder": "estimators.table_encoder",
+    "read_table": "tables",
 }
 
 

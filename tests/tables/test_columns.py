@@ -1,35 +1,43 @@
 """Column types, what is set aside, and the features that come of the rest."""
 
-import dataclasses
-import json
-
 import numpy as np
 import polars as pl
 import pytest
 
+from unsee import TableEncoder, read_table
 from unsee.errors import InputError, UnseeWarning
-from unsee.labels import Classes, Quantity
 from unsee.tables import (
     MAX_CATEGORIES,
+    Batch,
+    Hints,
+    LabelColumn,
+    Numbers,
     Table,
-    TableEncoder,
-    as_label,
-    read_column,
-    read_table,
+    limits,
+    open_table,
+    survey,
     why_no_feature,
 )
 
 
-def column(cells, name="c", decimal=".", kind=None):
-    cells = pl.Series([str(cell) for cell in cells])
-    table = Table("t.csv", {name: cells}, np.arange(len(cells)) + 2, decimal, ())
-    return read_column(table, name, kind)
+def batch(cells, name="c"):
+    return Batch({name: pl.Series([str(cell) for cell in cells])}, np.arange(len(cells)) + 2)
+
+
+def column(cells, name="c", kind=None):
+    table = Table("t.csv", lambda _: iter([batch(cells, name)]))
+    return survey(table, [name], {name: kind} if kind else {}).columns[name]
+
+
+def values(cells, kind=None):
+    return column(cells, kind=kind).to_series(batch(cells)).to_list()
 
 
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
         (["1e3", "−2", "(3.5)", "-$4", "5%", "１２"], [1000, -2, -3.5, -4, 5, 12]),
+        (["5-", "1,200.50-", "3"], [-5, -1200.5, 3]),
         (["1,234", "12,34,567", "1'000"], [1234, 1234567, 1000]),
         (["1.234", "2,5"], [1234, 2.5]),
         (["1", "NA", "?", "", "None", "#DIV/0!", "-"], [1, *[None] * 6]),
@@ -42,28 +50,28 @@ def column(cells, name="c", decimal=".", kind=None):
     ],
 )
 def test_values(cells, expected):
-    assert column(cells).to_series().to_list() == expected
+    assert values(cells) == expected
 
 
 def test_an_ambiguous_mark_is_not_guessed(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text("a;b\n1.234;1\n2.500;7\n")
     with pytest.raises(InputError, match=r"'1.234' in row 1 \(line 2\).*--decimal"):
-        read_column(read_table(path), "a")
-    assert read_column(read_table(path, decimal="."), "a").values.tolist() == [1.234, 2.5]
+        read_table(path)
+    assert read_table(path, decimal=".")["a"].to_list() == [1.234, 2.5]
     path.write_text("a;b\n1.234;1,5\n2.500;7\n")
-    assert read_column(read_table(path), "a").values.tolist() == [1234, 2500]
+    assert read_table(path)["a"].to_list() == [1234, 2500]
 
 
 @pytest.mark.parametrize("word", ["about 40", "inf", "1e999"])
 def test_a_stray_word_is_named_with_its_row(word):
     with pytest.warns(UnseeWarning, match=rf"'{word}' in row 3 \(line 4\)"):
-        found = column([31, 52, word, 47])
-    np.testing.assert_array_equal(found.values, [31, 52, np.nan, 47])
+        found = values([31, 52, word, 47])
+    assert found == [31, 52, None, 47]
 
 
 def test_a_kind_can_be_forced():
-    assert column(["01", "02"], kind="numbers").values.tolist() == [1, 2]
+    assert values(["01", "02"], kind="numbers") == [1, 2]
     assert column([1, 2], kind="categories").levels == ("1", "2")
 
 
@@ -74,6 +82,8 @@ def test_a_kind_can_be_forced():
         ("c", ["Oslo", "OSLO"], "constant"),
         ("c", ["", "NA"], "empty"),
         ("c", range(1, 31), "ID"),
+        ("c", range(5000), "ID"),
+        ("c", [0, 4999, *(i // 2 for i in range(4998))], None),
         ("patient_nbr", [i * i // 2 for i in range(30)], "ID"),
         ("c", [f"P{i}" for i in range(30)], "ID"),
         ("c", ["2024-01-31", "1 Feb 2024"] * 3, "dates"),
@@ -89,44 +99,35 @@ def test_what_is_set_aside(name, cells, reason):
 
 
 def test_labels_are_classes_or_quantities():
-    assert isinstance(as_label(column([1, 2] * 10)), Classes)
-    assert isinstance(as_label(column(np.linspace(0, 1, 20))), Quantity)
-    assert as_label(column(["b", "?", "a"])).codes.tolist() == [1, -1, 0]
-
-
-def test_encoder_by_hand():
-    columns = [column([10, "", 30, 20], "n"), column(["b", "a", "?", "b"])]
-    encoder = TableEncoder.fit(columns)
-    X = encoder.transform(columns)
-    assert encoder.feature_names == ["n", "c=a", "c=b", "c=(missing)"]
-    np.testing.assert_allclose(X[:, 0], np.array([-1, 0, 1, 0]) * 2**0.5, atol=1e-12)
-    np.testing.assert_array_equal(X[:, 1:], np.eye(3)[[1, 0, 2, 1]])
-    np.testing.assert_allclose(encoder.to_own_units(X)[:, 0], [10, 20, 30, 20])
-    unscaled = TableEncoder.fit(columns, scale=False).transform(columns)
-    np.testing.assert_allclose(unscaled[:, 0], [10, 20, 30, 20])
-    assert json.loads(json.dumps(dataclasses.asdict(encoder)))["parts"][1]["levels"] == ["a", "b"]
-
-
-def test_encoder_matches_other_columns_by_name_and_spelling():
-    encoder = TableEncoder.fit([column([1, 3], "n"), column(["no", "yes"])])
-    X = encoder.transform([column(["YES.", "maybe"]), column([2, 4], "n")])
-    np.testing.assert_allclose(X, [[0, 0, 1], [2, 0, 0]], atol=1e-12)
-    with pytest.raises(InputError, match="column 'n' that holds numbers"):
-        encoder.transform([column(["no"])])
+    assert LabelColumn.of(column([1, 2] * 10)).classes == ("1", "2")
+    assert LabelColumn.of(column(np.linspace(0, 1, 20))).classes is None
+    cells = ["b", "?", "a"]
+    assert LabelColumn.of(column(cells)).read(batch(cells)).codes.tolist() == [1, -1, 0]
 
 
 def test_rare_categories_share_a_feature():
-    cells = [f"k{i}" for i in range(MAX_CATEGORIES)] * 2 + ["a", "b", "c"]
-    encoder = TableEncoder.fit([column(cells)])
-    assert encoder.feature_names[-1] == "c=(other)"
-    assert encoder.transform([column(cells)]).sum(axis=0).tolist() == [2] * MAX_CATEGORIES + [3]
+    frame = pl.DataFrame({"c": [f"k{i}" for i in range(MAX_CATEGORIES)] * 3 + ["a", "b", "c"]})
+    encoder = TableEncoder().fit(frame)
+    assert encoder.get_feature_names_out()[-1] == "c=(other)"
+    assert encoder.transform(frame).sum(axis=0).tolist() == [3] * (MAX_CATEGORIES + 1)
+    with pytest.warns(UnseeWarning, match=r"'z', which .* count as c=\(other\)"):
+        assert encoder.transform(pl.DataFrame({"c": ["z"]}))[0, -1] == 1
+
+
+def test_limits_on_values_and_features(monkeypatch):
+    frame = pl.DataFrame({"c": list("abcdef") * 3, "d": list("xyz") * 6})
+    monkeypatch.setattr(limits, "MAX_VALUES", 5)
+    assert TableEncoder().fit(frame).set_aside_ == {"c": "too many values"}
+    with pytest.raises(InputError, match="limit of 5 different values"):
+        TableEncoder(categories=["c"]).fit(frame)
+    monkeypatch.setattr(limits, "MAX_COLUMNS", 2)
+    with pytest.raises(InputError, match="3 features, and the limit is 2"):
+        TableEncoder().fit(frame)
 
 
 def test_adult_has_the_yardsticks_features(shared, judge):
-    names = judge.ADULT_COLUMNS.split(",")
-    table = read_table(shared / "data/tables/adult.data", names=names)
-    columns = [read_column(table, name) for name in names if name not in ("sex", "income")]
-    X, expected = TableEncoder.fit(columns).transform(columns), judge.adult()[0]
+    frame = read_table(shared / "data/tables/adult.data", names=judge.ADULT_COLUMNS)
+    X, expected = TableEncoder(ignore=["sex", "income"]).fit_transform(frame), judge.adult()[0]
     expected[:, :6] *= np.sqrt(len(X) / (len(X) - 1))
     key = np.random.default_rng(0).normal(size=len(X))
     ours, theirs = (matrix[:, np.argsort(key @ matrix)] for matrix in (X, expected))
@@ -147,9 +148,9 @@ def test_adult_has_the_yardsticks_features(shared, judge):
 )
 def test_published_tables(shared, file, has_header, shape, n_numbers, n_aside):
     names = None if has_header else [f"c{i}" for i in range(shape[1])]
-    table = read_table(shared / "data/tables" / file, names=names)
-    columns = [read_column(table, name) for name in table.cells]
-    features = [found for found in columns if not why_no_feature(found)]
-    assert (table.n_rows, len(columns)) == shape
-    assert len(columns) - len(features) == n_aside
-    assert sum(hasattr(found, "values") for found in features) == n_numbers
+    table = open_table(shared / "data/tables" / file, Hints(names=names))
+    found = survey(table, table.names, {})
+    features = [column for column in found.columns.values() if not why_no_feature(column)]
+    assert (found.n_rows, len(found.columns)) == shape
+    assert shape[1] - len(features) == n_aside
+    assert sum(isinstance(column, Numbers) for column in features) == n_numbers

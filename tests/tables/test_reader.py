@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unsee.errors import InputError, UnseeWarning
-from unsee.tables import read_column, read_table, source, why_no_feature
+from unsee.tables import Hints, limits, open_table, survey, why_no_feature
 
 NAMES = ["sex", "age", "pay", "town"]
 ROWS = [
@@ -44,13 +44,16 @@ def read(tmp_path_factory):
 
     def read(content, **options):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
+        return open_table(path, Hints(**options))
 
     return read
 
 
 def values(table):
-    return {name: read_column(table, name).to_series().to_list() for name in table.cells}
+    return {
+        name: [value for batch in table.batches() for value in column.to_series(batch)]
+        for name, column in survey(table, table.names, {}).columns.items()
+    }
 
 
 SAVED = {
@@ -92,9 +95,15 @@ def test_reads_like_a_clean_file(read, content):
     assert values(read(content)) == EXPECTED
 
 
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_reads_the_same_a_few_bytes_at_a_time(read, monkeypatch, content):
+    monkeypatch.setattr(limits, "BATCH_BYTES", 37)
+    assert values(read(content)) == EXPECTED
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SAVED["gzip"])))
-    assert values(read_table(Path("-"))) == EXPECTED
+    assert values(open_table(Path("-"))) == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -107,7 +116,7 @@ def test_names_lose_no_row(read, content):
 
 
 def test_names_keep_a_sparse_first_row(read):
-    assert read("F,,,\n" + text(header=None), names=NAMES).n_rows == len(ROWS) + 1
+    assert len(values(read("F,,,\n" + text(header=None), names=NAMES))["sex"]) == len(ROWS) + 1
 
 
 @pytest.mark.parametrize(
@@ -122,7 +131,7 @@ def test_a_missing_header_is_refused(read, content):
 
 @pytest.mark.parametrize("header", [["sex", "2019", "2020", "town"], ["sex", "0", "1", "town"]])
 def test_numbered_columns_are_a_header(read, header):
-    assert list(read(text(header=header)).cells) == header
+    assert read(text(header=header)).names == header
 
 
 def test_header_line_settles_a_header_of_numbers(read):
@@ -131,14 +140,14 @@ def test_header_line_settles_a_header_of_numbers(read):
 
 
 def test_unnamed_and_repeated_columns_get_names(read):
-    assert list(read(",a,a\n7,1,2\n9,3,4\n").cells) == ["column 1", "a", "a (column 3)"]
+    assert read(",a,a\n7,1,2\n9,3,4\n").names == ["column 1", "a", "a (column 3)"]
     assert values(read("a b c\nx 1 2 5\ny 3 4 1\nz 1 1 1\n"))["c"] == [5, 1, 1]
 
 
 def test_lines_count_breaks_inside_cells(read):
     table = read('Title\n\na,b,c\n"two\nlines",1,5\nx,2,9\n')
-    assert table.lines.tolist() == [4, 6]
-    assert table.notes == ("Skipped as not data: line 1 ('Title').",)
+    assert next(table.batches()).lines.tolist() == [4, 6]
+    assert table.notes == ["Skipped as not data: line 1 ('Title')."]
 
 
 @pytest.mark.parametrize(
@@ -167,9 +176,9 @@ def test_errors_name_the_cause(read, content, options, message):
 
 
 def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 1000)
-    with pytest.raises(InputError, match="larger than the limit"):
-        read(gzip.compress(b"a,b\n" * 1000))
+    monkeypatch.setattr(limits, "FREE_UNPACKED_BYTES", 1000)
+    with pytest.raises(InputError, match="unpacks to over 200 times"):
+        read(gzip.compress(b"a,b\n" * 100_000))
 
 
 def test_find_forgives_case_and_suggests_near_names(read):
@@ -199,7 +208,7 @@ def test_any_content_gives_whole_columns_or_an_input_error(read, content):
     with suppress(InputError), warnings.catch_warnings():
         warnings.simplefilter("ignore", UnseeWarning)
         table = read(content)
-        for name in table.cells:
-            column = read_column(table, name)
+        found, (batch,) = survey(table, table.names, {}), table.batches()
+        for column in found.columns.values():
             why_no_feature(column)
-            assert len(column.to_series()) == table.n_rows
+            assert len(column.to_series(batch)) == found.n_rows

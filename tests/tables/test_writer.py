@@ -11,7 +11,12 @@ import polars as pl
 import pytest
 
 from unsee.errors import InputError
-from unsee.tables import check_output, write_table, writer
+from unsee.tables import Block, check_output, write_blocks
+
+
+def write_table(path, columns):
+    first, *others = (values.alias(name) for name, values in columns)
+    write_blocks(path, [Block(first, [], np.empty((len(first), 0)), others)], len(first))
 
 
 def rows(path):
@@ -32,10 +37,10 @@ def test_formulas_stay_text(tmp_path):
     assert [row[0] for row in rows(tmp_path / "t.csv")] == expected
 
 
-def test_batches_tabs_gzip_and_taken_names(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "_BATCH_CELLS", 2)
-    write_table(tmp_path / "t.tsv.gz", [("y", pl.Series([1, 2])), ("y", pl.Series(["a", "b"]))])
-    assert gzip.decompress((tmp_path / "t.tsv.gz").read_bytes()) == b"y\ty_2\n1\ta\n2\tb\n"
+def test_batches_tabs_gzip_and_taken_names(tmp_path):
+    blocks = [Block(pl.Series("y", [i]), ["y"], np.array([[i / 2]])) for i in (1, 2)]
+    write_blocks(tmp_path / "t.tsv.gz", blocks, 2)
+    assert gzip.decompress((tmp_path / "t.tsv.gz").read_bytes()) == b"y\ty_2\n1\t0.5\n2\t1.0\n"
 
 
 @pytest.mark.parametrize(
@@ -72,7 +77,9 @@ def test_replacing_a_private_file_keeps_it_private(tmp_path):
         ("link.csv", "is the input"),
         (".", "folder or a device"),
         ("absent/out.csv", "folder that exists"),
-        ("out.xlsx", "delimited text"),
+        ("hard.csv", "is the input"),
+        ("out.xls", "in that format"),
+        ("out.parquet.gz", "in that format"),
         ("-", "Standard output"),
     ],
 )
@@ -80,8 +87,9 @@ def test_bad_paths_are_refused(tmp_path, monkeypatch, out, message):
     monkeypatch.chdir(tmp_path)
     Path("in.csv").touch()
     Path("link.csv").symlink_to("in.csv")
+    Path("hard.csv").hardlink_to("in.csv")
     with pytest.raises(InputError, match=message):
-        check_output(Path(out), Path("in.csv"))
+        check_output(Path(out), None, Path("other.csv"), Path("in.csv"))
 
 
 def test_a_redirected_input_is_an_input(tmp_path, monkeypatch):

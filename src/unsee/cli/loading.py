@@ -1,109 +1,161 @@
-"""Read a file and split it by roles into features, labels and IDs."""
+"""Open a file, split it by roles into features, labels and IDs, and tell how it was read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
-import polars as pl
-
-from unsee.arrays import Floats
+from unsee.cli.dataset import Dataset, Stream
 from unsee.cli.options import Format, Roles
 from unsee.cli.terminal import tell
 from unsee.cli.wording import counted, listed
 from unsee.errors import InputError
-from unsee.labels import Classes, Label, check_varies
 from unsee.tables import (
     MAX_CATEGORIES,
+    WORD,
     Categories,
     Column,
-    Kind,
+    Encoding,
+    Hints,
+    LabelColumn,
     Numbers,
+    Recipe,
     Table,
-    TableEncoder,
-    as_label,
-    read_column,
-    read_table,
-    why_no_feature,
-    write_table,
+    choose_features,
+    forced_kinds,
+    join_labels,
+    open_table,
+    survey,
 )
+
+__all__ = ["Dataset", "Stream", "load", "scan", "scan_like"]
 
 _COMPATIBLE_WITH_WITHIN = {"--keep", "--show", "--ignore"}
 
 
-@dataclass(frozen=True)
-class Dataset:
-    """A file as the methods take it. `ids` and `copied` are what an output repeats of it."""
-
-    X: Floats
-    encoder: TableEncoder
-    hidden: list[Label]
-    kept: list[Label]
-    shown: list[Label]
-    within: list[Label]
-    ids: tuple[str, pl.Series]
-    copied: list[Column]
-
-    def write(self, path: Path, names: Sequence[str], result: Floats) -> None:
-        """Write the IDs, the columns of `result`, and the kept and shown columns."""
-        columns = zip(names, map(pl.Series, result.T), strict=True)
-        copies = ((column.name, column.to_series()) for column in self.copied)
-        write_table(path, [self.ids, *columns, *copies])
-
-
 def load(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> Dataset:
-    """Read `file`, and tell how it was read. A `within` column stays a feature."""
-    table = _read(file, form)
-    ids = [] if roles.id is None else [roles.id]
-    given = {"--hide": roles.hide, "--keep": roles.keep, "--show": roles.show}
-    named = _resolve(table, given | {"--ignore": roles.ignore, "--id": ids})
-    subgroups = _resolve(
-        table,
-        {flag: names for flag, names in named.items() if flag not in _COMPATIBLE_WITH_WITHIN}
-        | {"--within": within},
-    )["--within"]
-    forced = _resolve(table, {"--numbers": form.numbers, "--categories": form.categories})
-    kinds: dict[str, Kind] = dict.fromkeys(forced["--numbers"], "numbers")
-    kinds.update(dict.fromkeys(forced["--categories"], "categories"))
+    """All of `file` in memory."""
+    return scan(file, roles, form, within).whole()
 
-    reserved = {name for names in named.values() for name in names}
-    candidates = [name for name in table.cells if name not in reserved]
-    needed = dict.fromkeys([*(n for flag in given for n in named[flag]), *subgroups, *candidates])
-    columns = {name: read_column(table, name, kinds.get(name)) for name in needed}
-    hidden, kept, shown = ([_label(columns[n], kinds) for n in named[flag]] for flag in given)
-    features = _screen([columns[name] for name in candidates], forced=kinds)
-    encoder = TableEncoder.fit(features, scale=not form.no_scale)
-    _describe(table, features, columns.values(), encoder)
-    return Dataset(
-        X=encoder.transform(features),
-        encoder=encoder,
+
+def scan(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> Stream:
+    """Fit an encoding to `file`, in bounded memory. A `within` column stays a feature."""
+    table = open_table(file, _hints(form))
+    id = _id_column(table, roles.id)
+    own = table.names
+    if roles.labels is not None:
+        wanted = [*roles.hide, *roles.keep, *roles.show, *within]
+        table = _with_labels(table, roles.labels, wanted, id)
+    named = _roles(table, roles, id, within)
+    kinds = forced_kinds(table, form.numbers, form.categories)
+    reserved = {name for flag in named if flag != "--within" for name in named[flag]}
+    candidates = [name for name in own if name not in reserved]
+    labelled = [named[flag] for flag in ("--hide", "--keep", "--show", "--within")]
+    labels = [name for names in labelled for name in names]
+    found = survey(table, list(dict.fromkeys(labels + candidates)), kinds)
+    for note in table.notes:
+        tell(note)
+
+    label = {name: _label(found.columns[name], kinds) for name in dict.fromkeys(labels)}
+    hidden, kept, shown, subgroups = ([label[name] for name in names] for names in labelled)
+    is_vectors = table.shape != "table"
+    features = _screen([found.columns[n] for n in candidates], candidates if is_vectors else kinds)
+    encoding = Encoding.fit(features, scale=_scales(form, is_vectors))
+    copied = (*named["--keep"], *named["--show"])
+    names = tuple(own) if form.names else ()
+    stream = Stream(
+        table=table,
+        inputs=(file,) if roles.labels is None else (file, roles.labels),
+        recipe=Recipe(encoding, names, tuple(named["--hide"]), id, copied, table.decimal),
+        n_rows=found.n_rows,
+        features=features,
+        id=id,
+        copied=[found.columns[name] for name in copied],
         hidden=hidden,
         kept=kept,
         shown=shown,
-        within=[_label(columns[name], kinds) for name in subgroups],
-        ids=_ids(table, named["--id"]),
-        copied=[columns[name] for name in (*named["--keep"], *named["--show"])],
+        within=subgroups,
     )
+    _describe(stream, found.columns.values())
+    return stream
 
 
-def _read(file: Path, form: Format) -> Table:
-    table = read_table(
-        file,
+def scan_like(file: Path, recipe: Recipe, form: Format, id: str | None = None) -> Stream:
+    """Read `file` by an encoding that was fitted before. Its batches have no labels."""
+    table = open_table(file, _hints(form, recipe))
+    table.decimal = table.decimal or recipe.decimal
+    kinds = recipe.encoding.match(table)
+    id = _id_column(table, id or (recipe.id and table.look_up(recipe.id)))
+    if id is not None and id in map(table.look_up, recipe.hidden):
+        raise InputError(f"{id!r} is hidden, so it is never written. Give --id another column.")
+    copied = [name for name in map(table.look_up, recipe.copied) if name and name != id]
+    found = survey(table, list(dict.fromkeys([*kinds, *copied])), kinds)
+    for note in table.notes:
+        tell(note)
+    features = [found.columns[name] for name in kinds]
+    recipe.encoding.check(features)
+    stream = Stream(
+        table=table,
+        inputs=(file,),
+        recipe=recipe,
+        n_rows=found.n_rows,
+        features=features,
+        id=id,
+        copied=[found.columns[name] for name in copied],
+    )
+    _describe(stream, ())
+    return stream
+
+
+def _hints(form: Format, recipe: Recipe | None = None) -> Hints:
+    return Hints(
         names=None if form.names is None else form.names.split(","),
+        spare_names=recipe.spare_names if recipe else (),
         header_line=form.header_line,
         separator=form.separator,
         decimal=form.decimal,
         encoding=form.encoding,
+        sheet=form.sheet,
+        may_be_one_column=recipe is not None and len(recipe.encoding.parts) == 1,
     )
-    for note in table.notes:
-        tell(note)
-    return table
+
+
+def _id_column(table: Table, given: str | None) -> str | None:
+    if given is not None:
+        return table.find(given)
+    return WORD if table.has_words else None
+
+
+def _with_labels(table: Table, file: Path, wanted: Sequence[str], id: str | None) -> Table:
+    """The table with those of the `wanted` columns that it lacks."""
+    labels = open_table(file, Hints(may_be_one_column=True))
+    foreign = [name for name in wanted if not table.look_up(name)]
+    if labels.shape == "array" and len(labels.names) == len(set(foreign)):
+        # An array's columns have no names, so they take those that are asked for, in order.
+        labels = open_table(file, Hints(names=list(dict.fromkeys(foreign))))
+    elif both := [name for name in wanted if table.look_up(name) and labels.look_up(name)]:
+        raise InputError(
+            f"{table.source} and {labels.source} both have a column {both[0]!r}. Rename one."
+        )
+    if not foreign:
+        raise InputError(
+            f"No column of {labels.source} is named by --hide, --keep or --show. Name one of "
+            f"{listed(labels.names)}, or leave out --labels."
+        )
+    return join_labels(table, labels, labels.find_all(foreign), id)
+
+
+def _roles(
+    table: Table, roles: Roles, id: str | None, within: Sequence[str]
+) -> dict[str, list[str]]:
+    given = {"--hide": roles.hide, "--keep": roles.keep, "--show": roles.show}
+    named = _resolve(table, given | {"--ignore": roles.ignore, "--id": [id] if id else []})
+    rivals = {flag: names for flag, names in named.items() if flag not in _COMPATIBLE_WITH_WITHIN}
+    return named | _resolve(table, rivals | {"--within": within})
 
 
 def _resolve(table: Table, given: dict[str, Sequence[str]]) -> dict[str, list[str]]:
     """The table's own names for each flag's columns. No column may be under two of the flags."""
-    found = {flag: list(dict.fromkeys(map(table.find, names))) for flag, names in given.items()}
+    found = {flag: table.find_all(names) for flag, names in given.items()}
     flag_of: dict[str, str] = {}
     for flag, names in found.items():
         for name in names:
@@ -112,61 +164,57 @@ def _resolve(table: Table, given: dict[str, Sequence[str]]) -> dict[str, list[st
     return found
 
 
-def _label(column: Column, forced: dict[str, Kind]) -> Label:
-    is_quantity = isinstance(column, Numbers) and column.name in forced
-    label = as_label(column, is_quantity=is_quantity)
-    check_varies(label)
-    if isinstance(column, Numbers) and isinstance(label, Classes) and len(label.names) > 2:
+def _label(column: Column, forced: Collection[str]) -> LabelColumn:
+    label = LabelColumn.of(column, is_quantity=column.name in forced)
+    if isinstance(column, Numbers) and label.classes and len(label.classes) > 2:
         tell(
-            f"{label.name!r} is read as {len(label.names)} classes. "
+            f"{column.name!r} is read as {len(label.classes)} classes. "
             "If it is an amount, name it with --numbers too."
         )
-    if n_missing := int((~label.known).sum()):
-        tell(f"{label.name!r} is missing in {counted(n_missing, 'row')}.")
+    if column.n_missing:
+        tell(f"{column.name!r} is missing in {counted(column.n_missing, 'row')}.")
     return label
 
 
-def _screen(candidates: list[Column], forced: dict[str, Kind]) -> list[Column]:
-    features, aside = [], defaultdict(list)
-    for column in candidates:
-        if column.name not in forced and (reason := why_no_feature(column)):
-            aside[reason].append(column.name)
-        else:
-            features.append(column)
+def _screen(candidates: list[Column], forced: Collection[str]) -> list[Column]:
+    features, aside = choose_features(candidates, set(forced))
     if aside:
-        reasons = "; ".join(f"{listed(names)} ({reason})" for reason, names in aside.items())
+        by_reason = defaultdict(list)
+        for name, reason in aside.items():
+            by_reason[reason].append(name)
+        reasons = "; ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
         tell(f"Set aside: {reasons}. To use one, name it with --numbers or --categories.")
-    if not features:
-        raise InputError("No column is left to use as a feature. Name fewer, or use a wider table.")
     return features
 
 
-def _describe(
-    table: Table, features: list[Column], columns: Iterable[Column], encoder: TableEncoder
-) -> None:
-    numbers = [column for column in features if isinstance(column, Numbers)]
-    categories = [column for column in features if isinstance(column, Categories)]
-    n_features = counted(len(encoder.feature_names), "feature")
-    tell(f"Read {counted(table.n_rows, 'row')} of {table.source}, with {n_features}.")
+def _scales(form: Format, is_vectors: bool) -> bool:
+    if form.scale and form.no_scale:
+        raise InputError("--scale and --no-scale contradict each other. Choose one.")
+    if is_vectors and not (form.scale or form.no_scale):
+        tell("Vectors are not standardised. If their columns differ in unit, add --scale.")
+    return form.scale or not (form.no_scale or is_vectors)
+
+
+def _describe(stream: Stream, columns: Iterable[Column]) -> None:
+    numbers = [column for column in stream.features if isinstance(column, Numbers)]
+    categories = [column for column in stream.features if isinstance(column, Categories)]
+    n_features = counted(len(stream.recipe.encoding.feature_names), "feature")
+    tell(f"Read {counted(stream.n_rows, 'row')} of {stream.table.source}, with {n_features}.")
     remarks = {
         "Numbers": [column.name for column in numbers],
         "Categories": [column.name for column in categories],
         "Missing numbers are filled with the mean in": [
-            column.name for column in numbers if np.isnan(column.values).any()
+            column.name for column in numbers if column.n_missing
         ],
         f"Categories past the {MAX_CATEGORIES} commonest count as one in": [
             column.name for column in categories if len(column.levels) > MAX_CATEGORIES
         ],
         "Spellings that differ in case or a full stop count as one in": [
-            column.name for column in columns if isinstance(column, Categories) and column.merged
+            column.name
+            for column in columns
+            if isinstance(column, Categories) and not column.is_overfull and column.has_variants
         ],
     }
     for remark, names in remarks.items():
         if names:
             tell(f"{remark}: {listed(names)}.")
-
-
-def _ids(table: Table, names: list[str]) -> tuple[str, pl.Series]:
-    if names:
-        return names[0], table.cells[names[0]]
-    return "row", pl.Series(np.arange(1, table.n_rows + 1))

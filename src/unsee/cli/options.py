@@ -6,18 +6,21 @@ from typing import Annotated, Literal, TypeAlias
 
 from cyclopts import Group, Parameter, validators
 
-COLUMNS = Group("Columns (each option but --id can be repeated)", sort_key=1)
+COLUMNS = Group("Columns (each option but --id and --labels can be repeated)", sort_key=1)
 METHOD = Group("Method", sort_key=2)
 _READING = Group("Reading the file", sort_key=3)
 
 File: TypeAlias = Annotated[
     Path,
     Parameter(
-        help="Delimited text, which may be gzipped, or - for standard input.",
+        help="CSV, Excel, Parquet, JSON Lines, .npy or word vectors; - for standard input.",
         allow_leading_hyphen=True,
     ),
 ]
-Out: TypeAlias = Annotated[Path, Parameter(help="The file to write: .csv or .tsv, or either .gz.")]
+Out: TypeAlias = Annotated[
+    Path,
+    Parameter(help="The file to write: .csv, .tsv, .xlsx, .parquet, .jsonl, .npy, .bin or .vec."),
+]
 Seed: TypeAlias = Annotated[
     int,
     Parameter(
@@ -52,6 +55,8 @@ class Roles:
     """A column to leave out."""
     id: Annotated[str | None, Parameter(metavar="COL")] = None
     """A column that names the rows, to be copied to the output."""
+    labels: Annotated[Path | None, Parameter(metavar="FILE")] = None
+    """A file that holds the columns to hide, keep or show, matched by ID or else by row."""
 
 
 @Parameter(name="*", group=_READING)
@@ -63,10 +68,14 @@ class Format:
     """Names for the columns of a file that has no header."""
     no_scale: Annotated[bool, Parameter(show_default=False)] = False
     """Do not standardise numbers. For embeddings and principal components."""
+    scale: Annotated[bool, Parameter(show_default=False)] = False
+    """Standardise the numbers of .npy files and word vectors too."""
     numbers: Columns = field(default_factory=list)
     """Read this column as numbers, and never set it aside."""
     categories: Columns = field(default_factory=list)
     """Read this column as categories, and never set it aside."""
+    sheet: str | None = None
+    """The name or number of a workbook's sheet."""
     header_line: int | None = None
     """The line that holds the column names."""
     separator: str | None = None

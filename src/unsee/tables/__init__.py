@@ -1,24 +1,43 @@
-"""Delimited text as people save it, the types of its columns, and its form as a matrix."""
+"""Files as people save them, the kinds of their columns, and their form as a matrix."""
 
-from unsee.tables.columns import Categories, Column, Kind, Numbers, as_label, read_column
-from unsee.tables.encoder import MAX_CATEGORIES, TableEncoder
-from unsee.tables.reader import read_table
-from unsee.tables.screening import why_no_feature
-from unsee.tables.table import Table
-from unsee.tables.writer import check_output, write_table
+from unsee.tables.columns import Categories, Column, Numbers, Survey, survey
+from unsee.tables.encoding import MAX_CATEGORIES, Encoding
+from unsee.tables.formats.frames import frame_table
+from unsee.tables.frame import read_table
+from unsee.tables.kinds import Kind, forced_kinds
+from unsee.tables.labelling import LabelColumn, join_labels
+from unsee.tables.output import Block
+from unsee.tables.reader import open_table
+from unsee.tables.recipe import Recipe
+from unsee.tables.screening import choose_features, why_no_feature
+from unsee.tables.table import WORD, Batch, Hints, Table
+from unsee.tables.writer import check_output, check_writable, replacing, write_blocks
 
 __all__ = [
     "MAX_CATEGORIES",
+    "WORD",
+    "Batch",
+    "Block",
     "Categories",
     "Column",
+    "Encoding",
+    "Hints",
     "Kind",
+    "LabelColumn",
     "Numbers",
+    "Recipe",
+    "Survey",
     "Table",
-    "TableEncoder",
-    "as_label",
     "check_output",
-    "read_column",
+    "check_writable",
+    "choose_features",
+    "forced_kinds",
+    "frame_table",
+    "join_labels",
+    "open_table",
     "read_table",
+    "replacing",
+    "survey",
     "why_no_feature",
-    "write_table",
+    "write_blocks",
 ]

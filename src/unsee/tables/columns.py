@@ -1,162 +1,232 @@
-"""Read a column of text as numbers or as categories."""
+"""What one pass learns of each column, and reading any batch by it.
 
+The statistics merge, so they do not depend on where the batches begin.
+"""
+
+import math
 import warnings
-from collections import defaultdict
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError, UnseeWarning
-from unsee.labels import MISSING, Classes, Label, Quantity, read_labels
-from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
-from unsee.tables.spelling import NO_NUMBER, name_words, tidy, value_key
-from unsee.tables.table import Table
+from unsee.labels import MISSING
+from unsee.tables import limits
+from unsee.tables.kinds import Kind, plain_numbers, settle_kinds
+from unsee.tables.numerals import read_both_ways
+from unsee.tables.spelling import NO_NUMBER, as_text, tidy, value_key
+from unsee.tables.table import Batch, Table
 
-Kind: TypeAlias = Literal["numbers", "categories"]
-
-_STRAY_SHARE = 0.02
-_MANY_NUMBERS = 20
-_LETTER_CODE = r"^[A-Za-z]{1,3}-?[0-9][0-9.]*$|^[0-9]+[A-Za-z]$"
-_ZERO_PADDED = r"^0[0-9]+$"
-_CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode"}
 _LISTED_STRAYS = 3
+_TRACKED_NUMBERS = 1000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Numbers:
-    """A column of numbers, NaN where one is missing."""
+    """A column of numbers. `mean` and `spread`, the standard deviation, are of the known ones.
 
-    name: str
-    values: Floats
-
-    def to_series(self) -> pl.Series:
-        """The values for writing, whole numbers without a decimal point."""
-        series = pl.Series(self.values, nan_to_null=True)
-        is_whole = ((series == series.round()) & (series.abs() < 2**53)).all()
-        return series.cast(pl.Int64) if is_whole else series
-
-
-@dataclass(frozen=True)
-class Categories:
-    """A column of text. `codes` index `levels`, or are `MISSING`.
-
-    `merged` holds the spellings that were taken for another one.
+    `distinct` holds the different values, or is None if there are many.
     """
 
     name: str
-    codes: Ints
-    levels: tuple[str, ...]
-    merged: tuple[str, ...] = ()
+    decimal: str
+    is_single: bool
+    n_known: int = 0
+    n_missing: int = 0
+    mean: float = 0.0
+    spread: float = 0.0
+    low: float = math.inf
+    high: float = -math.inf
+    is_whole: bool = True
+    distinct: Floats | None = field(default_factory=lambda: np.empty(0))
+    n_strays: int = 0
+    strays: list[str] = field(default_factory=list)
+
+    def values(self, batch: Batch) -> Floats:
+        """NaN where a cell is missing or no number. float32 stays so. Not to be written to."""
+        return self._parse(batch.cells[self.name])[0]
+
+    def to_series(self, batch: Batch) -> pl.Series:
+        """The values for writing, whole numbers without a decimal point."""
+        cells = batch.cells[self.name]
+        if cells.dtype.is_integer():
+            return cells.alias(self.name)
+        series = pl.Series(self.name, self.values(batch), nan_to_null=True)
+        is_exact = self.is_whole and max(-self.low, self.high) < 2**53 and cells.dtype == pl.String
+        return series.cast(pl.Int64) if is_exact else series
+
+    def add(self, batch: Batch) -> None:
+        cells = batch.cells[self.name]
+        values, strays = self._parse(cells)
+        self.n_strays += len(strays)
+        for row in strays[: _LISTED_STRAYS - len(self.strays)].tolist():
+            self.strays.append(f"{str(cells[row])!r} in {batch.place(self.name, row)}")
+        known = values[~np.isnan(values)].astype(np.float64, copy=False)
+        self.n_missing += len(values) - len(known)
+        if len(known):
+            self._add_known(known)
+
+    def _add_known(self, known: Floats) -> None:
+        low, high = float(known.min()), float(known.max())
+        self.low, self.high = min(self.low, low), max(self.high, high)
+        self.is_whole = self.is_whole and bool((known == np.round(known)).all())
+        if self.distinct is not None:
+            distinct = np.union1d(self.distinct, known)
+            self.distinct = distinct if len(distinct) <= _TRACKED_NUMBERS else None
+        # Dividing by the largest value first keeps the squares from overflowing.
+        unit = max(-self.low, self.high) or 1.0
+        scaled = known / unit
+        self.n_known += len(known)
+        new = len(known) / self.n_known
+        shift = float(scaled.mean()) - self.mean / unit
+        within = (1 - new) * (self.spread / unit) ** 2 + new * float(scaled.var())
+        self.spread = math.sqrt(within + new * (1 - new) * shift**2) * unit
+        self.mean = (self.mean / unit + new * shift) * unit
+
+    def _parse(self, cells: pl.Series) -> tuple[Floats, Ints]:
+        """The values, and the rows of the cells that are neither numbers nor missing."""
+        if cells.dtype.is_numeric():
+            values = (cells if cells.dtype.is_float() else cells.cast(pl.Float64)).to_numpy()
+            is_infinite = np.isinf(values)
+            strays = np.flatnonzero(is_infinite)
+            return np.where(is_infinite, np.nan, values) if len(strays) else values, strays
+        if self.decimal == "." and (plain := plain_numbers(cells)) is not None:
+            return plain.to_numpy(), np.empty(0, int)
+        distinct = cells.drop_nulls().unique()
+        tidied = tidy(distinct)
+        order = ("comma", "point") if self.decimal == "," else ("point", "comma")
+        numbers = read_both_ways(tidied).select(pl.coalesce(order)).to_series()
+        words = distinct.filter(numbers.is_null() & ~tidied.str.to_lowercase().is_in(NO_NUMBER))
+        parsed = cells.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)
+        is_stray = cells.is_in(words.implode())
+        return parsed.cast(pl.Float64).to_numpy(), is_stray.arg_true().to_numpy()
+
+
+@dataclass
+class Categories:
+    """A column of text, as a tally of its cells, which stops if there are too many kinds."""
+
+    name: str
+    tally: Counter[str | None] = field(default_factory=Counter)
 
     @property
-    def counts(self) -> Ints:
-        return np.bincount(self.codes[self.codes != MISSING], minlength=len(self.levels))
+    def is_overfull(self) -> bool:
+        return len(self.tally) > limits.MAX_VALUES
 
-    def to_series(self) -> pl.Series:
+    def add(self, batch: Batch) -> None:
+        if not self.is_overfull:
+            counts = as_text(batch.cells[self.name]).rename("cell").value_counts()
+            self.tally.update(dict(counts.head(limits.MAX_VALUES + 1).iter_rows()))
+
+    @cached_property
+    def levels(self) -> tuple[str, ...]:
+        """Each category in its commonest spelling."""
+        return tuple(group[0] for group in self._spellings)
+
+    @cached_property
+    def counts(self) -> Ints:
+        counts = np.zeros(len(self.levels) + 1, int)
+        np.add.at(counts, list(self._code_of.values()), [self.tally[c] for c in self._code_of])
+        return counts[:MISSING]
+
+    @property
+    def n_missing(self) -> int:
+        return self.tally.total() - int(self.counts.sum())
+
+    @property
+    def has_variants(self) -> bool:
+        """Whether some spelling was taken for another one."""
+        return any(len(group) > 1 for group in self._spellings)
+
+    def codes(self, batch: Batch) -> Ints:
+        """Indices of `levels`, or `MISSING`."""
+        if not self.levels:
+            return np.full(batch.n_rows, MISSING)
+        cells = as_text(batch.cells[self.name])
+        codes = cells.replace_strict(self._code_of, default=MISSING, return_dtype=pl.Int64)
+        return codes.to_numpy()
+
+    def to_series(self, batch: Batch) -> pl.Series:
         """The values for writing, each in its usual spelling."""
-        return pl.Series([*self.levels, None], dtype=pl.String).gather(self.codes)
+        return pl.Series(self.name, [*self.levels, None], pl.String).gather(self.codes(batch))
+
+    @cached_property
+    def _tidied(self) -> dict[str, str]:
+        """The cells that are not missing, as they stand and tidied."""
+        if self.is_overfull:
+            raise InputError(
+                f"Column {self.name!r} has more than the limit of {limits.MAX_VALUES:,} different "
+                "values. Merge them, or leave the column out."
+            )
+        cells = [cell for cell in self.tally if cell is not None]
+        pairs = zip(cells, tidy(pl.Series(cells, dtype=pl.String)), strict=True)
+        return {cell: tidied for cell, tidied in pairs if tidied is not None}
+
+    @cached_property
+    def _spellings(self) -> list[list[str]]:
+        counts = Counter[str]()
+        for cell, tidied in self._tidied.items():
+            counts[tidied] += self.tally[cell]
+        spellings = defaultdict(list)
+        for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
+            spellings[value_key(cell)].append(cell)
+        groups = [spellings[key] for key in sorted(spellings)]
+        if len(groups) == 1 and len(groups[0][0]) <= 2:  # Case is the content, as in AA, Aa and aa.
+            return [[cell] for cell in sorted(groups[0])]
+        return groups
+
+    @cached_property
+    def _code_of(self) -> dict[str, int]:
+        codes = {cell: code for code, group in enumerate(self._spellings) for cell in group}
+        return {cell: codes[tidied] for cell, tidied in self._tidied.items()}
 
 
 Column: TypeAlias = Numbers | Categories
 
 
-def read_column(table: Table, name: str, kind: Kind | None = None) -> Column:
-    """The column as `kind`, or else as what most of its cells are.
+@dataclass(frozen=True)
+class Survey:
+    """The columns of a table by name, with their kinds settled and their statistics gathered."""
 
-    A stray word among numbers counts as missing, with a warning that names its line.
+    n_rows: int
+    columns: dict[str, Column]
+
+
+def survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> Survey:
+    """Read the named columns as `kinds` say, or else as what most of their cells are.
+
+    A stray word among numbers counts as missing, with a warning that names its row.
     """
-    raw = table.cells[name]
-    plain = raw.replace("", None).cast(pl.Float64, strict=False)
-    is_plain = plain.count() == (raw != "").sum() and plain.is_finite().all()
-    if kind is None and _are_codes(name, raw):
-        kind = "categories"
-    if kind != "categories" and is_plain and table.decimal == ".":
-        return Numbers(name, plain.to_numpy())
-    cells = tidy(raw)
-    if kind == "categories" or (kind is None and not _are_mostly_numbers(cells)):
-        return _read_categories(name, cells)
-    return _read_numbers(table, name, cells)
+    marks = settle_kinds(table, names, kinds)
+    columns: dict[str, Column] = {
+        name: Numbers(name, mark, table.types[name] == pl.Float32)
+        if (mark := marks[name])
+        else Categories(name)
+        for name in names
+    }
+    n_rows = 0
+    for batch in table.batches():
+        n_rows += batch.n_rows
+        for column in columns.values():
+            column.add(batch)
+    for column in columns.values():
+        if isinstance(column, Numbers) and column.n_strays:
+            _warn_of_strays(column)
+    return Survey(n_rows, columns)
 
 
-def as_label(column: Column, *, is_quantity: bool = False) -> Label:
-    """The column as a label. Numbers that repeat like codes are classes, unless `is_quantity`."""
-    if isinstance(column, Categories):
-        return Classes(column.name, column.codes, column.levels)
-    if is_quantity:
-        return Quantity(column.name, column.values)
-    return read_labels({column.name: column.values}, len(column.values), column.name)[0]
-
-
-def _are_codes(name: str, cells: pl.Series) -> bool:
-    """Whether any digits in the column name things, and do not measure them."""
-    words = name_words(name)
-    is_called_code = bool(words) and words[-1] in _CODE_WORDS
-    could_be = is_called_code or cells.str.contains(_ZERO_PADDED).any()
-    return could_be and not cells.str.contains(r"[.,][0-9]*[1-9]").any()
-
-
-def _are_mostly_numbers(cells: pl.Series) -> bool:
-    tally = cells.drop_nulls().rename("cell").value_counts()
-    tally = tally.filter(~pl.col("cell").str.to_lowercase().is_in(NO_NUMBER))
-    is_number = are_numbers(read_both_ways(tally["cell"]))
-    numbers, words = tally.filter(is_number), tally.filter(~is_number)
-    n_numbers, n_words = int(numbers["count"].sum()), int(words["count"].sum())
-    if n_numbers <= n_words or words["cell"].str.contains(_LETTER_CODE).sum() > 1:
-        return False
-    # A common word beside a few numbers is one more answer, as in 0, 1, 2, "3 or more".
-    return n_words <= max(1, _STRAY_SHARE * n_numbers) or len(numbers) > _MANY_NUMBERS
-
-
-def _read_numbers(table: Table, name: str, cells: pl.Series) -> Numbers:
-    distinct = cells.drop_nulls().unique(maintain_order=True)
-    readings = read_both_ways(distinct)
-    decimal = evident_decimal(readings) or table.decimal
-    unsettled = distinct.filter(readings["point"] != readings["comma"])
-    if decimal is None and len(unsettled):
-        raise InputError(
-            f"Column {name!r} holds {_locate(table, cells, unsettled[0])}, whose mark could be a "
-            "decimal mark or a thousands mark. Settle it with --decimal . or --decimal ,"
-        )
-    order = ("comma", "point") if decimal == "," else ("point", "comma")
-    numbers = readings.select(pl.coalesce(order)).to_series()
-    strays = distinct.filter(numbers.is_null() & ~distinct.str.to_lowercase().is_in(NO_NUMBER))
-    if len(strays):
-        _warn_of_strays(table, name, cells, strays)
-    values = cells.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)
-    return Numbers(name, values.cast(pl.Float64).to_numpy())
-
-
-def _warn_of_strays(table: Table, name: str, cells: pl.Series, strays: pl.Series) -> None:
-    listed = [_locate(table, cells, stray) for stray in strays.head(_LISTED_STRAYS)]
-    rest = int(cells.is_in(strays.to_list()).sum()) - len(listed)
+def _warn_of_strays(column: Numbers) -> None:
+    rest = column.n_strays - len(column.strays)
     warnings.warn(
-        f"Column {name!r} holds numbers, but also {', '.join(listed)}"
+        f"Column {column.name!r} holds numbers, but also {', '.join(column.strays)}"
         f"{f' and {rest:,} more such cells' if rest else ''}. That counts as missing: "
         "correct the file, or name the column with --categories.",
         UnseeWarning,
         stacklevel=2,
     )
-
-
-def _locate(table: Table, cells: pl.Series, value: str) -> str:
-    row = (cells == value).arg_true()[0]
-    return f"{value!r} in row {row + 1} (line {table.lines[row]})"
-
-
-def _read_categories(name: str, cells: pl.Series) -> Categories:
-    tally = cells.drop_nulls().rename("cell").value_counts()
-    spellings = defaultdict(list)
-    for cell in tally.sort("count", "cell", descending=[True, False])["cell"]:
-        spellings[value_key(cell)].append(cell)
-    groups = [spellings[key] for key in sorted(spellings)]
-    if len(groups) == 1 and len(groups[0][0]) <= 2:  # Case is the content, as in AA, Aa and aa.
-        groups = [[cell] for cell in sorted(groups[0])]
-    code_of = {cell: code for code, group in enumerate(groups) for cell in group}
-    codes = np.full(len(cells), MISSING)
-    if code_of:
-        codes[:] = cells.replace_strict(code_of, default=MISSING, return_dtype=pl.Int64).to_numpy()
-    merged = tuple(cell for group in groups for cell in group[1:])
-    return Categories(name, codes, tuple(group[0] for group in groups), merged)

@@ -21,6 +21,7 @@ def read_both_ways(cells: pl.Series) -> pl.DataFrame:
         pl.col("cell")
         .str.replace("−", "-", literal=True)
         .str.replace(r"^\((.*[0-9].*)\)$", "-${1}")
+        .str.replace(r"^([^+-]*[0-9][^+-]*)-$", "-${1}")
         .str.replace(r"^-[$€£¥₹]", "-")
         .str.replace_all(_SIGNS, "")
     )
@@ -40,7 +41,6 @@ def are_numbers(readings: pl.DataFrame) -> pl.Series:
     return readings["point"].is_not_null() | readings["comma"].is_not_null()
 
 
-def evident_decimal(readings: pl.DataFrame) -> str | None:
+def evident_decimal(n_with_point: int, n_with_comma: int) -> str | None:
     """The decimal mark under which more cells are numbers, if there is one."""
-    surplus = readings["point"].count() - readings["comma"].count()
-    return None if surplus == 0 else "." if surplus > 0 else ","
+    return None if n_with_point == n_with_comma else "." if n_with_point > n_with_comma else ","

@@ -1,14 +1,16 @@
 """Spot the columns that describe no structure: constants, IDs, dates and free text."""
 
+import math
 import re
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from unsee.labels import MISSING
 from unsee.tables.columns import Categories, Column, Numbers
 from unsee.tables.spelling import name_words
 
 _ID_WORDS = {"id", "nbr", "no", "nr", "number", "index", "key", "row", "uuid"}
+_PANDAS_INDEX = "__index_level_"
 _MIN_IDS = 10
 _SENTENCE_WORDS = 4
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -19,35 +21,53 @@ _DATE = re.compile(
 )
 
 
+def choose_features(
+    columns: Iterable[Column], forced: Collection[str]
+) -> tuple[list[Column], dict[str, str]]:
+    """The columns to use, and for each of the others the reason why not."""
+    features, aside = [], {}
+    for column in columns:
+        if column.name not in forced and (reason := why_no_feature(column)):
+            aside[column.name] = reason
+        else:
+            features.append(column)
+    return features, aside
+
+
 def why_no_feature(column: Column) -> str | None:
     """A word or two on why the column is set aside, or None if it is a fair feature."""
     return _screen_numbers(column) if isinstance(column, Numbers) else _screen_text(column)
 
 
 def _screen_numbers(column: Numbers) -> str | None:
-    values = column.values[~np.isnan(column.values)]
-    distinct = np.unique(values)
-    if len(distinct) <= 1:
-        return "constant" if len(distinct) else "empty"
-    if len(distinct) < _MIN_IDS or (distinct != np.round(distinct)).any():
+    if column.low >= column.high:
+        return "constant" if column.n_known else "empty"
+    n_distinct = column.n_known if column.distinct is None else len(column.distinct)
+    if column.name.startswith(_PANDAS_INDEX):
+        return "ID"
+    if n_distinct < _MIN_IDS or not column.is_whole:
         return None
-    counts_rows = len(distinct) == len(values) == distinct[-1] - distinct[0] + 1
-    return "ID" if counts_rows or _is_named_id(column.name, len(distinct), len(values)) else None
+    fills_range = n_distinct == column.n_known == column.high - column.low + 1
+    # The whole numbers from 1 to n have the variance (n² − 1) / 12.
+    counts_rows = fills_range and math.isclose(column.spread**2, (n_distinct**2 - 1) / 12)
+    return "ID" if counts_rows or _is_named_id(column.name, n_distinct, column.n_known) else None
 
 
 def _screen_text(column: Categories) -> str | None:
+    if column.is_overfull:
+        return "too many values"
     levels, counts = column.levels, column.counts
     if not levels:
         return "empty"
     if len(levels) == 1:  # One value beside blanks is a tick box.
-        return None if (column.codes == MISSING).any() else "constant"
+        return None if column.n_missing else "constant"
     if sum(bool(_DATE.fullmatch(level)) for level in levels) > len(levels) / 2:
         return "dates"
     is_wordy = np.mean([len(level.split()) for level in levels]) >= _SENTENCE_WORDS
     if is_wordy and (counts == 1).mean() >= 1 / 3:
         return "free text"
     rarely_repeats = len(levels) > counts.sum() / 2 and len(levels) >= _MIN_IDS
-    never_repeats = len(levels) == len(column.codes)
+    never_repeats = len(levels) == column.tally.total()
     is_named = _is_named_id(column.name, len(levels), int(counts.sum()))
     return "ID" if rarely_repeats or never_repeats or is_named else None
 

@@ -14,12 +14,14 @@ NO_NUMBER = ("none", "nil", "missing", "unknown")
 
 
 def tidy(cells: pl.Series) -> pl.Series:
-    """Cells without stray spaces, in one Unicode form, and null for each missing mark."""
+    """Cells without stray spaces, in one Unicode form, and null for each missing mark.
+
+    A minus is a value if there is also a plus, so give all of a column's values at once.
+    """
     cells = cells.str.strip_chars()
     if cells.str.contains(r"[^ -~]|  ").any():
         cells = cells.str.normalize("NFKC").str.replace_all(r"[\u200b\u00ad]", "")
         cells = cells.str.replace_all(r"\s+", " ").str.strip_chars()
-    # Beside a plus, a minus is a value.
     has_plus = (cells == "+").any()
     marks = [mark for mark in _MISSING_MARKS if not (has_plus and mark == "-")]
     return cells.set(cells.str.to_lowercase().is_in(marks).fill_null(False), None)
@@ -34,3 +36,15 @@ def name_words(name: str) -> list[str]:
     """The lower-case words of a column name, however they are joined."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
     return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def name_key(name: str) -> str:
+    """What the spellings of one column name share."""
+    return "".join(name_words(name))
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells of any type as text, whole numbers without a decimal point."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String)

@@ -1,59 +1,190 @@
-"""A file's cells as text, and finding a column by what a user calls it."""
+"""A table as batches of rows, and finding a column by what a user calls it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import cached_property
+from typing import Literal, TypeAlias
 
 import polars as pl
 
 from unsee.arrays import Ints
 from unsee.errors import InputError
-from unsee.tables.spelling import name_words
+from unsee.tables.limits import check_width
+from unsee.tables.spelling import name_key
+
+Shape: TypeAlias = Literal["table", "array", "word2vec", "glove"]
+WORD = "word"
+"""The column that names the rows of a file of word vectors."""
 
 _LISTED_NAMES = 20
+_CACHED_BYTES = 2**27
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """What a file does not show by itself. Whatever is left out is sniffed.
+
+    `spare_names` are lists of names to choose from by length, should the file have no header.
+    """
+
+    names: Sequence[str] | None = None
+    spare_names: Sequence[Sequence[str]] = ()
+    header_line: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    may_be_one_column: bool = False
+
+    def names_for(self, width: int) -> Sequence[str] | None:
+        return self.names or next((s for s in self.spare_names if len(s) == width), None)
 
 
 @dataclass(frozen=True)
-class Table:
-    """Text cells under unique names, with the line of the file on which each row starts.
+class Batch:
+    """Rows that follow the first `start`. Each column holds text or numbers.
 
-    `decimal` is the mark that settles a number such as 1,234, or None when the file does not
-    show it. `notes` say what was skipped or guessed.
+    `lines` are where the rows begin in a text file. `borrowed` has, for each column that came
+    from another file, what describes a row's place there.
     """
 
-    source: str
     cells: dict[str, pl.Series]
-    lines: Ints
-    decimal: str | None
-    notes: tuple[str, ...]
+    lines: Ints | None = None
+    start: int = 0
+    borrowed: Mapping[str, Callable[[int], str]] = field(default_factory=dict)
 
     @property
     def n_rows(self) -> int:
-        return len(self.lines)
+        return len(next(iter(self.cells.values()), ()))
+
+    @property
+    def n_bytes(self) -> int:
+        return int(sum(column.estimated_size() for column in self.cells.values()))
+
+    def slices(self, n_rows: int) -> Iterator["Batch"]:
+        """The cells in runs of at most `n_rows` rows."""
+        for offset in range(0, self.n_rows, n_rows):
+            cells = {name: column.slice(offset, n_rows) for name, column in self.cells.items()}
+            yield Batch(cells, start=self.start + offset)
+
+    def place(self, column: str, row: int) -> str:
+        """Where a user finds a cell."""
+        if column in self.borrowed:
+            return self.borrowed[column](row)
+        line = "" if self.lines is None else f" (line {self.lines[row]})"
+        return f"row {self.start + row + 1}{line}"
+
+
+Reader: TypeAlias = Callable[[Collection[str] | None], Iterator[Batch]]
+"""Makes one pass. If it is given the columns that are needed, it may leave out the others."""
+
+
+class Table:
+    """Rows under unique names, to be gone through any number of times. A small table is read once.
+
+    `decimal` is the mark that settles a number such as 1,234, or None when the file does not
+    show it. `notes` say what was skipped or guessed, and are complete after one pass.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        read: Reader,
+        *,
+        decimal: str | None = ".",
+        notes: list[str] | None = None,
+        shape: Shape = "table",
+    ) -> None:
+        self.source, self.decimal, self.shape = source, decimal, shape
+        self.notes = [] if notes is None else notes
+        self._read = read
+        self._cached: list[Batch] | None = None
+        self._n_rows: int | None = None
+        first = next((batch for batch in read(None) if batch.n_rows), None)
+        if first is None:
+            raise no_rows(source)
+        self.types = {name: column.dtype for name, column in first.cells.items()}
+        check_width(len(self.types), source)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.types)
+
+    @property
+    def has_words(self) -> bool:
+        return self.shape in ("word2vec", "glove")
+
+    def batches(self, needed: Collection[str] | None = None) -> Iterator[Batch]:
+        """One pass over the rows, with at least the `needed` columns."""
+        if self._cached is not None:
+            yield from self._cached
+            return
+        held: list[Batch] | None = []
+        start = n_bytes = 0
+        for batch in self._read(needed):
+            if not batch.n_rows:
+                continue
+            batch = replace(batch, start=start)
+            start, n_bytes = start + batch.n_rows, n_bytes + batch.n_bytes
+            fits = n_bytes <= _CACHED_BYTES and len(batch.cells) == len(self.types)
+            held = [*held, batch] if fits and held is not None else None
+            yield batch
+        if self._n_rows not in (None, start):
+            raise InputError(f"{self.source} changed while it was read. Try again.")
+        self._cached, self._n_rows = held, start
+
+    def look_up(self, name: str) -> str | None:
+        """The column called `name`, if need be in another letter case or with other joints."""
+        if name in self.types:
+            return name
+        matches = self._by_key.get(name_key(name) or None, [])
+        return matches[0] if len(matches) == 1 else None
+
+    @cached_property
+    def _by_key(self) -> dict[str | None, list[str]]:
+        names: dict[str | None, list[str]] = {}
+        for name in self.types:
+            names.setdefault(name_key(name), []).append(name)
+        return names
 
     def find(self, name: str) -> str:
-        """The column called `name`, if need be in another letter case or with other joints."""
-        if name in self.cells:
-            return name
-        keys = {column: _key(column) for column in self.cells}
-        matches = [column for column, key in keys.items() if key and key == _key(name)]
-        if len(matches) == 1:
-            return matches[0]
-        raise InputError(f"{self.source} has no column {name!r}. {_suggest(name, keys)}")
+        """As `look_up`, with an error that suggests near names."""
+        if (found := self.look_up(name)) is None:
+            raise InputError(f"{self.source} has no column {name!r}. {_suggest(name, self.names)}")
+        return found
+
+    def find_all(self, names: Sequence[str]) -> list[str]:
+        """Each of the named columns once. A lone name counts as a list of one."""
+        given = [names] if isinstance(names, str) else map(str, names)
+        return list(dict.fromkeys(map(self.find, given)))
 
 
-def _key(name: str) -> str:
-    return "".join(name_words(name))
+def no_rows(source: str) -> InputError:
+    return InputError(f"{source} has no rows of data. Give a table with a row for each case.")
 
 
-def _suggest(name: str, keys: dict[str, str]) -> str:
-    if "," in name and all(_key(part) in keys.values() for part in name.split(",")):
+def unique_names(header: Sequence[str]) -> list[str]:
+    """Names without stray spaces. One that is blank or taken gets its position."""
+    names: dict[str, None] = {}
+    for position, given in enumerate(header, start=1):
+        name = " ".join(given.split()) or f"column {position}"
+        while name in names:
+            name = f"{name} (column {position})"
+        names[name] = None
+    return list(names)
+
+
+def _suggest(name: str, names: list[str]) -> str:
+    keys = {column: name_key(column) for column in names}
+    if "," in name and all(name_key(part) in keys.values() for part in name.split(",")):
         return "Repeat the option for each column."
-    wanted = _key(name)
+    wanted = name_key(name)
     close = get_close_matches(wanted, set(keys.values()))
     close += [key for key in keys.values() if len(wanted) > 2 and wanted in key]
     nearest = dict.fromkeys(column for key in close[:3] for column in keys if keys[column] == key)
     if nearest:
         return f"Did you mean {' or '.join(map(repr, nearest))}?"
-    listed = ", ".join(map(repr, list(keys)[:_LISTED_NAMES]))
-    rest = len(keys) - _LISTED_NAMES
+    listed = ", ".join(map(repr, names[:_LISTED_NAMES]))
+    rest = len(names) - _LISTED_NAMES
     return f"Its columns are {listed}{f' and {rest} more' if rest > 0 else ''}."

@@ -1,70 +1,93 @@
-"""Write a table whole or not at all, in a form that is safe to open in a spreadsheet."""
+"""Write a file whole or not at all, in the format that its extension names."""
 
 import gzip
 import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
-
-import polars as pl
+from typing import IO, BinaryIO, cast
 
 from unsee.errors import InputError
+from unsee.tables.formats import delimited, jsonl, npy, vectors
+from unsee.tables.output import Blocks
 from unsee.tables.source import STANDARD_INPUT
+from unsee.tables.table import Shape
 
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".npy", ".html", ".png"}
-_FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
-_SIGNED_NUMBER = r"^[+-][0-9.,]*([eE][+-]?[0-9]+)?$"
-_BATCH_CELLS = 2_000_000
+_UNWRITTEN = {".xls", ".xlsm", ".ods", ".json", ".npz", ".feather", ".zip", ".html", ".png", ".pdf"}
+_PACKED = {".xlsx", ".parquet", ".pq"}
 
 
-def check_output(path: Path, source: Path) -> None:
-    """Refuse a path that cannot take a table, or that is the input under any name."""
+def check_output(path: Path, *sources: Path | None) -> None:
+    """Refuse a path that cannot take a table, or that is one of the inputs under any name."""
+    extension, is_gzipped = _extension(path)
+    if extension in _UNWRITTEN or (is_gzipped and extension in _PACKED):
+        raise InputError(
+            f"Cannot write {path} in that format. "
+            "Use .csv, .tsv, .xlsx, .parquet, .jsonl, .npy, .bin or .vec."
+        )
+    check_writable(path, *sources)
+
+
+def check_writable(path: Path, *sources: Path | None) -> None:
+    """Refuse a path that cannot take a file, or that is one of the inputs under any name."""
     if str(path) == STANDARD_INPUT:
-        raise InputError("Standard output is for the summary. Give --out the name of a file.")
-    if path.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(f"Cannot write {path}: the output is delimited text. Use .csv or .tsv.")
+        raise InputError("Standard output is for the summary. Give the name of a file.")
     with _explained(path):
         if path.exists() and not path.is_file():
-            raise InputError(f"{path} is a folder or a device. Give --out the name of a file.")
-        if _is_same_file(path, source):
-            raise InputError(f"{path} is the input. Give --out another name.")
+            raise InputError(f"{path} is a folder or a device. Give the name of a file.")
+        if any(_is_same_file(path, source) for source in sources if source is not None):
+            raise InputError(f"{path} is the input. Give the output another name.")
         if path.exists() and not os.access(path, os.W_OK):
-            raise InputError(f"{path} is read-only. Give --out another name.")
+            raise InputError(f"{path} is read-only. Give the output another name.")
         trial = _draft_beside(path)
         trial.touch(exist_ok=False)
         trial.unlink()
 
 
-def write_table(path: Path, columns: Sequence[tuple[str, pl.Series]]) -> None:
-    """Write named columns as UTF-8: with tabs for `.tsv`, gzipped for `.gz`.
+def write_blocks(path: Path, blocks: Blocks, n_rows: int, like: Shape = "table") -> None:
+    """Write `n_rows` rows, which come in one block or more.
 
-    Floats get the digits that read back exactly. A name that is taken gets a number.
+    `.txt` names no one format, so it follows `like`, the shape of the input.
     """
-    names = _defuse(pl.Series([name for name, _ in columns]))
-    named: dict[str, pl.Series] = {}
-    for name, (_, values) in zip(names, columns, strict=True):
-        unique, count = name, 1
-        while unique in named:
-            count += 1
-            unique = f"{name}_{count}"
-        named[unique] = _defuse(values) if values.dtype == pl.String else values
-    frame = pl.DataFrame(named)
-    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
-    separator = "\t" if ".tsv" in suffixes else ","
-    with _explained(path), _replacing(path) as stream:
-        for index, batch in enumerate(frame.iter_slices(max(1, _BATCH_CELLS // frame.width))):
-            data = batch.write_csv(separator=separator, include_header=index == 0).encode()
-            stream.write(gzip.compress(data, 6, mtime=0) if suffixes[-1:] == [".gz"] else data)
+    extension, is_gzipped = _extension(path)
+    with replacing(path) as stream:
+        if is_gzipped:
+            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
+                _write(cast(IO[bytes], packed), extension, blocks, n_rows, like)
+        else:
+            _write(stream, extension, blocks, n_rows, like)
 
 
-def _defuse(texts: pl.Series) -> pl.Series:
-    """Put an apostrophe before text that a spreadsheet would run."""
-    runs = texts.str.contains(_FORMULA) & ~texts.str.contains(_SIGNED_NUMBER)
-    return ("'" + texts).zip_with(runs.fill_null(False), texts)
+def _write(stream: IO[bytes], extension: str, blocks: Blocks, n_rows: int, like: Shape) -> None:
+    match extension, like:
+        case ".xlsx", _:
+            from unsee.tables.formats import excel
+
+            excel.write(stream, blocks, n_rows)
+        case ".parquet" | ".pq", _:
+            from unsee.tables.formats import parquet
+
+            parquet.write(stream, blocks)
+        case ".jsonl" | ".ndjson", _:
+            jsonl.write(stream, blocks)
+        case ".npy", _:
+            npy.write(stream, blocks, n_rows)
+        case ".bin", _:
+            vectors.write_binary(stream, blocks, n_rows)
+        case (".vec", _) | (".txt", "word2vec"):
+            vectors.write_text(stream, blocks, n_rows)
+        case (".glove", _) | (".txt", "glove"):
+            vectors.write_text(stream, blocks, None)
+        case _:
+            delimited.write(stream, blocks, "\t" if extension == ".tsv" else ",")
+
+
+def _extension(path: Path) -> tuple[str, bool]:
+    is_gzipped = path.suffix.lower() == ".gz"
+    return Path(path.stem if is_gzipped else path.name).suffix.lower(), is_gzipped
 
 
 def _is_same_file(path: Path, source: Path) -> bool:
@@ -80,19 +103,20 @@ def _draft_beside(path: Path) -> Path:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """A stream whose content takes the place of `path` once it is all on disk."""
     draft = _draft_beside(path)
-    try:
-        with draft.open("xb") as stream:
-            if path.exists():
-                shutil.copymode(path, draft)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(os.path.realpath(path))
-    finally:
-        draft.unlink(missing_ok=True)
+    with _explained(path):
+        try:
+            with draft.open("xb") as stream:
+                if path.exists():
+                    shutil.copymode(path, draft)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(os.path.realpath(path))
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -101,6 +125,6 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Cannot write {path}: {error.strerror}. Give --out a file in a folder that exists, "
+            f"Cannot write {path}: {error.strerror}. Name a file in a folder that exists, "
             "is writable and has room."
         ) from None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from unsee.errors import InputError
+from unsee.tables.formats.text import Text
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -22,25 +23,45 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,; ]*(?=\n)', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 2**20
-_JOINT = "\0"  # Free to use, because `read_text` drops it.
+_JOINT = "\0"  # Free to use, because `Text` drops it.
 
 
-def split_records(text: str, separator: str | None = None) -> tuple[pl.DataFrame, str]:
-    """Each row that is not blank, as its first `line` and its `cells`, and the separator."""
-    if hint := _EXCEL_HINT.match(text):
-        text, separator = text[hint.end() :], separator or hint[1]
-    separator = _sniff(text) if separator is None else _checked(separator)
-    if separator == " ":
-        text = re.sub(r"(?m)^ +| +$", "", text.replace("\t", " "))
-    if '"' in text or separator == " ":
-        rows = [(line, _JOINT.join(cells)) for line, cells in _parse_whole(text, separator)]
-        frame = pl.DataFrame(rows, schema={"line": pl.UInt32, "row": pl.String}, orient="row")
-        joint = _JOINT
-    else:
-        frame = pl.DataFrame({"row": text.split("\n")}).with_row_index("line", offset=1)
-        joint = separator
+def find_separator(text: Text, given: str | None) -> str:
+    """The separator that is given, or that Excel noted in the file, or else that fits best."""
+    if given is not None:
+        return _checked(given)
+    sample = ""
+    for _, piece in text.pieces():
+        sample += piece
+        if len(sample) >= _SAMPLE_CHARACTERS:
+            break
+    hint = _EXCEL_HINT.match(sample)
+    return _checked(hint[1]) if hint else _sniff(sample)
+
+
+def split_records(text: Text, separator: str) -> Iterator[pl.DataFrame]:
+    """Frames of the rows that are not blank, each as its first `line` and its `cells`."""
+    unfinished = ""
+    for line, piece in text.pieces():
+        if line == 1 and (hint := _EXCEL_HINT.match(piece)):
+            piece = piece[hint.end() :]
+        line, piece = line - unfinished.count("\n"), unfinished + piece
+        if separator == " ":
+            piece = re.sub(r"(?m)^ +|(?<! ) +$", "", piece.replace("\t", " "))
+        if '"' in piece or separator == " ":
+            rows, unfinished, open_line = _parse(piece, separator, line)
+            frame = pl.DataFrame(rows, schema={"line": pl.Int64, "row": pl.String}, orient="row")
+            yield _cut(frame, _JOINT)
+        else:
+            frame = pl.DataFrame({"row": piece.split("\n")})
+            yield _cut(frame.with_columns(line=pl.int_range(pl.len()) + line), separator)
+    if unfinished:
+        raise _open_quote(open_line)
+
+
+def _cut(frame: pl.DataFrame, joint: str) -> pl.DataFrame:
     filled = pl.col("row").str.contains(rf"[^\s\x{{{ord(joint):x}}}]")
-    return frame.filter(filled).select("line", cells=pl.col("row").str.split(joint)), separator
+    return frame.filter(filled).select("line", cells=pl.col("row").str.split(joint))
 
 
 def _checked(separator: str) -> str:
@@ -81,18 +102,19 @@ def _reader(lines: Iterator[str], separator: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _parse_whole(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _parse(text: str, separator: str, first: int) -> tuple[list[tuple[int, str]], str, int]:
+    """The finished rows with their lines; the text of a row that ends inside quotes; its line."""
     # The added blank line comes out as an empty row, unless an open quote swallows it.
-    rows = _reader(io.StringIO(text + "\n\n"), separator)
-    line, next_line, cells = 1, 1, list[str]()
+    reader = _reader(io.StringIO(text + "\n"), separator)
+    rows, line = [], first
     try:
-        for cells in rows:
-            line, next_line = next_line, rows.line_num + 1
-            yield line, cells
+        for cells in reader:
+            rows.append((line, _JOINT.join(cells)))
+            line = first + reader.line_num
     except csv.Error:
-        raise _open_quote(next_line) from None
-    if cells:
-        raise _open_quote(line)
+        raise _open_quote(line) from None
+    line, _ = rows.pop()
+    return rows, text.split("\n", line - first)[-1], line
 
 
 def _open_quote(line: int) -> InputError:

@@ -1,0 +1,101 @@
+"""The command's way from a table to features, as a scikit-learn transformer."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from unsee.arrays import Floats
+from unsee.errors import InputError
+from unsee.tables import Encoding, choose_features, forced_kinds, frame_table, survey
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turn a pandas or polars frame into the features that the commands make of a file.
+
+    Numbers are standardised, with their mean where they are missing. Categories become features of
+    0 or 1. IDs, dates, free text and constants are set aside. `transform` matches columns by
+    name, ignores the others, and warns of categories that `fit` did not see.
+
+    Parameters
+    ----------
+    scale : bool
+        Standardise the numbers. Turn it off for embeddings and principal components.
+    numbers, categories : list of str
+        Columns to read as that kind, and never to set aside.
+    ignore : list of str
+        Columns to leave out, such as the attribute to hide and the labels.
+
+    Attributes
+    ----------
+    set_aside_ : dict
+        For each column that was set aside, the reason.
+
+    Examples
+    --------
+    >>> import polars as pl, unsee
+    >>> people = pl.DataFrame({"age": [20, 40, 20, 40], "town": ["Oslo", "Rome", "rome", "Rome"]})
+    >>> encoder = unsee.TableEncoder().fit(people)
+    >>> encoder.get_feature_names_out().tolist()
+    ['age', 'town=Oslo', 'town=Rome']
+    >>> encoder.transform(people[:1])
+    array([[-1.,  1.,  0.]])
+    """
+
+    def __init__(
+        self,
+        *,
+        scale: bool = True,
+        numbers: Sequence[str] = (),
+        categories: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+    ) -> None:
+        self.scale = scale
+        self.numbers = numbers
+        self.categories = categories
+        self.ignore = ignore
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each column's kind, and its scale or categories."""
+        table = frame_table(X, "X")
+        kinds = forced_kinds(table, self.numbers, self.categories)
+        ignored = table.find_all(self.ignore)
+        found = survey(table, [name for name in table.names if name not in ignored], kinds)
+        features, self.set_aside_ = choose_features(found.columns.values(), kinds)
+        self._encoding = Encoding.fit(features, scale=bool(self.scale))
+        self.n_features_in_ = np.shape(X)[1]
+        if hasattr(X, "columns"):
+            self.feature_names_in_ = np.array(list(map(str, X.columns)), dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """The features: float32 if all numbers were so in `fit`, and else float64."""
+        check_is_fitted(self, "_encoding")
+        table = frame_table(X, "X")
+        if not hasattr(X, "columns") and len(table.names) != self.n_features_in_:
+            raise InputError(
+                f"X has {len(table.names)} features, but TableEncoder is expecting "
+                f"{self.n_features_in_} features as input. Give the columns that it was fitted on."
+            )
+        kinds = self._encoding.match(table)
+        columns = list(survey(table, list(kinds), kinds).columns.values())
+        self._encoding.check(columns)
+        (batch,) = table.batches()
+        return np.ascontiguousarray(self._encoding.transform(columns, batch))
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """A number column's own name, and `column=value` for each category."""
+        check_is_fitted(self, "_encoding")
+        return np.array(self._encoding.feature_names, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

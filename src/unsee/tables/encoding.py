@@ -1,0 +1,206 @@
+"""Turn columns into a matrix of features, and features back into their own units."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from unsee.arrays import Floats, Ints
+from unsee.errors import InputError, UnseeWarning
+from unsee.labels import MISSING
+from unsee.tables.columns import Categories, Column, Numbers
+from unsee.tables.kinds import Kind
+from unsee.tables.limits import check_width
+from unsee.tables.spelling import value_key
+from unsee.tables.table import Batch, Table
+
+MAX_CATEGORIES = 50
+"""The most categories of one column that get a feature each. Rarer ones share one."""
+
+_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """One feature, `(value - centre) / scale`, where a missing value counts as `fill`."""
+
+    column: str
+    fill: float
+    centre: float
+    scale: float
+
+    @classmethod
+    def fit(cls, column: Numbers, standardise: bool) -> "Scaling":
+        if not standardise:
+            return cls(column.name, column.mean, 0.0, 1.0)
+        known_share = column.n_known / (column.n_known + column.n_missing)
+        scale = column.spread * math.sqrt(known_share)
+        return cls(column.name, column.mean, column.mean, scale or 1.0)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [self.column]
+
+    def encode(self, column: Numbers, batch: Batch, out: Floats) -> None:
+        values = column.values(batch)
+        if column.n_missing:
+            values = np.where(np.isnan(values), np.float64(self.fill), values)
+        # Halves cannot overflow in a difference.
+        out[:, 0] = (np.multiply(values, 0.5, dtype=float) - self.centre / 2) / self.scale * 2
+
+
+@dataclass(frozen=True)
+class OneHot:
+    """A feature for each level, then one for all `rare` ones and one for missing, if needed."""
+
+    column: str
+    levels: tuple[str, ...]
+    rare: tuple[str, ...]
+    has_missing: bool
+
+    @classmethod
+    def fit(cls, column: Categories) -> "OneHot":
+        ranked = np.argsort(-column.counts, kind="stable")
+        levels, rare = (
+            tuple(column.levels[code] for code in np.sort(codes))
+            for codes in np.split(ranked, [MAX_CATEGORIES])
+        )
+        return cls(column.name, levels, rare, column.n_missing > 0)
+
+    @property
+    def feature_names(self) -> list[str]:
+        extra = ["(other)"] * bool(self.rare) + ["(missing)"] * self.has_missing
+        return [f"{self.column}={value}" for value in (*self.levels, *extra)]
+
+    def encode(self, column: Categories, batch: Batch, out: Floats) -> None:
+        """A value that has no feature leaves its row at zero."""
+        features = self._features(column.levels)
+        features[features == MISSING] = len(self.levels) if self.rare else MISSING
+        features = np.append(features, out.shape[1] - 1 if self.has_missing else MISSING)
+        features = features[column.codes(batch)]
+        rows = np.flatnonzero(features != MISSING)
+        out[rows, features[rows]] = 1
+
+    def warn_of_unseen(self, column: Categories) -> None:
+        unseen = np.flatnonzero(self._features(column.levels) == MISSING)
+        if len(unseen):
+            values = _some([column.levels[code] for code in unseen])
+            effect = f"count as {self.column}=(other)" if self.rare else "get 0 in its features"
+            _warn(column, values, int(column.counts[unseen].sum()), effect)
+        if column.n_missing and not self.has_missing:
+            _warn(column, "missing values", column.n_missing, "get 0 in its features")
+
+    def _features(self, levels: Sequence[str]) -> Ints:
+        exact, loose = self._lookups
+        return np.array([exact.get(v, loose.get(value_key(v), MISSING)) for v in levels], int)
+
+    @cached_property
+    def _lookups(self) -> tuple[dict[str, int], dict[str, int]]:
+        exact = dict.fromkeys(self.rare, len(self.levels))
+        exact |= {level: index for index, level in enumerate(self.levels)}
+        return exact, {value_key(level): index for level, index in exact.items()}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How each column becomes features, which are float32 if `is_single`."""
+
+    parts: tuple[Scaling | OneHot, ...]
+    is_single: bool
+
+    @classmethod
+    def fit(cls, columns: Sequence[Column], *, scale: bool = True) -> "Encoding":
+        """Numbers get mean 0 and variance 1 if `scale`, and their mean where they are missing."""
+        if not columns:
+            raise InputError(
+                "No column is left to use as a feature. Name fewer, or use a wider table."
+            )
+        parts = (
+            Scaling.fit(c, scale) if isinstance(c, Numbers) else OneHot.fit(c) for c in columns
+        )
+        encoding = cls(tuple(parts), _are_single(columns))
+        check_width(len(encoding.feature_names), "The table", "features")
+        return encoding
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        return [name for part in self.parts for name in part.feature_names]
+
+    @property
+    def dtype(self) -> np.dtype[np.floating]:
+        return np.dtype(np.float32 if self.is_single else np.float64)
+
+    def match(self, table: Table) -> dict[str, Kind]:
+        """Another table's own name for each part's column, in order, with its kind."""
+        found = [table.look_up(part.column) for part in self.parts]
+        exact = {part.column for part in self.parts}.intersection(found)
+        kinds: dict[str, Kind] = {}
+        missing = []
+        for part, name in zip(self.parts, found, strict=True):
+            if name is None or name in kinds or (name != part.column and name in exact):
+                missing.append(part.column)
+            else:
+                kinds[name] = "numbers" if isinstance(part, Scaling) else "categories"
+        if missing:
+            raise InputError(
+                f"{table.source} lacks columns that the model was fitted on: {_some(missing)}. "
+                f"Add or rename them. It has {_some(table.names)}."
+            )
+        return kinds
+
+    def check(self, columns: Sequence[Column]) -> None:
+        """Warn of unseen categories, and refuse numbers that their features cannot hold."""
+        largest = float(np.finfo(self.dtype).max)
+        for part, column in zip(self.parts, columns, strict=True):
+            if isinstance(part, OneHot) and isinstance(column, Categories):
+                part.warn_of_unseen(column)
+            elif isinstance(part, Scaling) and isinstance(column, Numbers):
+                values = (column.low, column.high, part.fill) if column.n_known else (part.fill,)
+                if max(abs(v / 2 - part.centre / 2) for v in values) / part.scale > largest / 2:
+                    raise InputError(
+                        f"Column {column.name!r} holds numbers far beyond those that the model "
+                        "was fitted on. Check their unit."
+                    )
+
+    def transform(self, columns: Sequence[Column], batch: Batch) -> Floats:
+        """The features of a batch, stored column by column. `columns` go with the parts in turn."""
+        X = np.zeros((batch.n_rows, len(self.feature_names)), self.dtype, order="F")
+        for (part, span), column in zip(self._spans(), columns, strict=True):
+            part.encode(column, batch, X[:, span])  # type: ignore[arg-type]
+        return X
+
+    def to_own_units(self, X: Floats) -> Floats:
+        """A copy of `X` with the scaling of its numbers undone. One-hot features stay as given."""
+        restored = np.array(X, dtype=self.dtype, order="F")
+        for part, span in self._spans():
+            if isinstance(part, Scaling):
+                restored[:, span] = restored[:, span] * np.float64(part.scale) + part.centre
+        return restored
+
+    def _spans(self) -> Iterator[tuple[Scaling | OneHot, slice]]:
+        stop = 0
+        for part in self.parts:
+            start, stop = stop, stop + len(part.feature_names)
+            yield part, slice(start, stop)
+
+
+def _are_single(columns: Sequence[Column]) -> bool:
+    numbers = [column for column in columns if isinstance(column, Numbers)]
+    return bool(numbers) and all(column.is_single for column in numbers)
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _LISTED
+    return ", ".join(map(repr, names[:_LISTED])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _warn(column: Categories, values: str, n_rows: int, effect: str) -> None:
+    warnings.warn(
+        f"Column {column.name!r} holds {values}, which the model has not seen, in {n_rows:,} of "
+        f"its rows. They {effect}. If that matters, fit on data that include them.",
+        UnseeWarning,
+        stacklevel=2,
+    )

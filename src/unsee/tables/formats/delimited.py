@@ -1,0 +1,43 @@
+"""CSV, TSV and their kin."""
+
+from typing import IO
+
+import polars as pl
+
+from unsee.tables.formats.grid import grid_table
+from unsee.tables.formats.records import find_separator, split_records
+from unsee.tables.formats.text import open_text
+from unsee.tables.output import Blocks
+from unsee.tables.source import Source
+from unsee.tables.table import Hints, Table
+
+_FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
+_SIGNED_NUMBER = r"^[+-][0-9.,]*([eE][+-]?[0-9]+)?$"
+_WRITTEN_CELLS = 2**19
+
+
+def read(source: Source, hints: Hints) -> Table:
+    text = open_text(source, hints.encoding)
+    separator = find_separator(text, hints.separator)
+    decimal = "." if separator == "," else None
+    return grid_table(
+        source.name, lambda: split_records(text, separator), hints, text.notes, decimal
+    )
+
+
+def write(stream: IO[bytes], blocks: Blocks, separator: str) -> None:
+    """UTF-8 with a header. Floats get the digits that read back exactly."""
+    for index, block in enumerate(blocks):
+        frame = block.to_frame()
+        if index == 0:
+            names = pl.DataFrame([[name] for name in _defuse(pl.Series(frame.columns))])
+            stream.write(names.write_csv(separator=separator, include_header=False).encode())
+        frame = pl.DataFrame([_defuse(c) if c.dtype == pl.String else c for c in frame])
+        for rows in frame.iter_slices(max(1, _WRITTEN_CELLS // frame.width)):
+            stream.write(rows.write_csv(separator=separator, include_header=False).encode())
+
+
+def _defuse(texts: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    runs = texts.str.contains(_FORMULA) & ~texts.str.contains(_SIGNED_NUMBER)
+    return ("'" + texts).zip_with(runs.fill_null(False), texts).alias(texts.name)

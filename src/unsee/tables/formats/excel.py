@@ -1,0 +1,182 @@
+"""Excel's `.xlsx` workbooks."""
+
+import io
+import math
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+import fastexcel
+import polars as pl
+import xlsxwriter
+
+from unsee.errors import InputError
+from unsee.tables import limits
+from unsee.tables.formats.grid import grid_table
+from unsee.tables.output import Blocks
+from unsee.tables.source import Source, damaged
+from unsee.tables.table import Hints, Table, no_rows
+
+MAX_CELLS = 100_000_000
+"""The most cells of a sheet, from A1 to its last row and column. Empty ones take memory too."""
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 2**20, 2**14, 2**15 - 1
+_EXACT_WHOLE = 10**15
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br=["\']([A-Za-z]{1,9})([0-9]{1,18})[^<>/]*>')
+_TEXT_ROUNDING = 1e-9  # fastexcel gives numbers nine decimals when it turns them into text.
+
+
+def read(source: Source, hints: Hints) -> Table:
+    limits.check_held(source.unpacked_size(), source.name)
+    content = b"".join(source.chunks())
+    with _explained(source):
+        _check_size(content, source)
+        book = fastexcel.read_excel(content)
+        sheet, records = _first_filled(book, _candidates(book, hints.sheet, source), source)
+    notes = []
+    if hints.sheet is None and len(book.sheet_names) > 1:
+        others = ", ".join(repr(name) for name in book.sheet_names if name != sheet)
+        notes.append(f"Read the sheet {sheet!r}. For another, use --sheet: {others}.")
+    return grid_table(source.name, lambda: [records], hints, notes, ".")
+
+
+@contextmanager
+def _explained(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except BaseException as error:
+        unreadable = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError)
+        odd_archive = (ValueError, RuntimeError, OSError, OverflowError)
+        # A panic in Rust code is no `Exception`, and its class cannot be imported.
+        if isinstance(error, unreadable + odd_archive) or type(error).__name__ == "PanicException":
+            raise damaged(source, "Excel") from None
+        raise
+
+
+def _check_size(content: bytes, source: Source) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(
+                f"{source.name} is a zip archive, but no .xlsx workbook. "
+                "Unpack it, or save it as .xlsx or CSV."
+            )
+        n_bytes = sum(member.file_size for member in archive.infolist())
+        limits.check_unpacked(n_bytes, source.size, source.name)
+        limits.check_held(n_bytes, source.name)
+        for member in archive.infolist():
+            with archive.open(member) as stream:
+                if _extent(stream) > MAX_CELLS:
+                    raise InputError(
+                        f"A sheet of {source.name} spans more than the limit of {MAX_CELLS:,} "
+                        "cells. Clear the cells far from the table, or save it as CSV."
+                    )
+
+
+def _extent(stream: IO[bytes]) -> int:
+    n_rows, n_columns, rest = 0, 0, b""
+    while chunk := stream.read(limits.BATCH_BYTES):
+        if found := _FILLED_CELL.findall(rest + chunk):
+            letters, digits = map(set, zip(*found, strict=True))
+            n_rows = max(n_rows, *map(int, digits))
+            n_columns = max(n_columns, *map(_column_number, letters))
+        rest = chunk[-256:]
+    return n_rows * n_columns
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((code - 64) * 26**place for place, code in enumerate(letters.upper()[::-1]))
+
+
+def _candidates(book: fastexcel.ExcelReader, wanted: str | None, source: Source) -> list[str]:
+    names = book.sheet_names
+    if wanted is None:
+        return names
+    found = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    found += [name for number, name in enumerate(names, start=1) if str(number) == wanted]
+    if not found:
+        listed = ", ".join(map(repr, names))
+        raise InputError(f"{source.name} has no sheet {wanted!r}. Give --sheet one of {listed}.")
+    return found[:1]
+
+
+def _first_filled(
+    book: fastexcel.ExcelReader, names: list[str], source: Source
+) -> tuple[str, pl.DataFrame]:
+    """The first sheet with room for a table, if there is one: a cover sheet has one column."""
+    narrow = None
+    for name in names:
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        if sheet.height > 1 and (sheet.visible == "visible" or len(names) == 1):
+            if sheet.width > 1:
+                return name, _records(book, sheet)
+            narrow = narrow or sheet
+    if narrow is None:
+        raise no_rows(source.name)
+    return narrow.name, _records(book, narrow)
+
+
+def _records(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
+    """Rows of text, since a column of numbers would lose its words, and 007 its zeros."""
+    numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    frame = pl.DataFrame(list(map(_unrounded, sheet.to_polars(), numbers)))
+    rows = frame.select(line=pl.int_range(pl.len()) + 1, cells=pl.concat_list(pl.all()))
+    return rows.filter(pl.col("cells").list.join("").str.strip_chars() != "")
+
+
+def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    error = (texts.cast(pl.Float64, strict=False) - numbers).abs()
+    is_rounded = ((error > 0) & (error <= _TEXT_ROUNDING)).fill_null(False)
+    return numbers.cast(pl.String).zip_with(is_rounded, texts).fill_null("")
+
+
+def write(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
+    """One sheet, in which text is always text. Numbers get 16 digits."""
+    packed = io.BytesIO()
+    with tempfile.TemporaryDirectory(prefix="unsee-") as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        book = xlsxwriter.Workbook(packed, options)
+        sheet = book.add_worksheet()
+        try:
+            for row, cells in enumerate(_rows(blocks, n_rows)):
+                for column, cell in enumerate(cells):
+                    _write_cell(sheet, row, column, cell)
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            for scratch_file in (sheet.row_data_fh, sheet.fh):
+                with suppress(OSError):
+                    scratch_file.close()
+    stream.write(packed.getbuffer())
+
+
+def _rows(blocks: Blocks, n_rows: int) -> Iterator[tuple[Any, ...]]:
+    for index, block in enumerate(blocks):
+        frame = block.to_frame()
+        if n_rows >= _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
+            raise InputError(
+                f"A sheet cannot hold {n_rows:,} rows of {frame.width:,} columns. "
+                "Give --out a .csv or .parquet file."
+            )
+        if index == 0:
+            yield tuple(frame.columns)
+        yield from frame.iter_rows()
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: str | float | None) -> None:
+    if isinstance(cell, str):
+        text = cell[:_CELL_CHARACTERS]
+        if text.startswith("<r>"):  # In one piece, xlsxwriter would copy it in as markup.
+            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+        else:
+            sheet.write_string(row, column, text)
+    elif isinstance(cell, int) and abs(cell) >= _EXACT_WHOLE:
+        sheet.write_string(row, column, str(cell))
+    elif cell is not None and math.isfinite(cell):
+        sheet.write_number(row, column, cell)

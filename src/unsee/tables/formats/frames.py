@@ -1,0 +1,103 @@
+"""Columns that come with types, brought down to two: numbers and text."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from unsee.errors import InputError
+from unsee.tables.limits import check_width
+from unsee.tables.table import Batch, Hints, Table, unique_names
+
+
+def frame_table(data: Any, source: str) -> Table:
+    """A pandas or polars data frame, or an array, as a table."""
+    if isinstance(data, pl.DataFrame):
+        names, columns = data.columns, data.get_columns()
+    elif hasattr(data, "iloc") and data.ndim == 2:
+        names = list(map(str, data.columns))
+        columns = [_from_pandas(column) for _, column in data.items()]
+    else:
+        array = np.asarray(data, dtype=None if hasattr(data, "dtype") else object)
+        if array.ndim != 2:
+            raise InputError(
+                f"{source} must be a data frame or a dense table, but its shape is {array.shape}. "
+                "Reshape your data into rows and columns."
+            )
+        names, columns = numbered(array.shape[1], source), list(map(from_numpy, array.T))
+    batch = typed_batch(zip(unique_names(names), columns, strict=True), source)
+    return Table(source, lambda _: iter([batch]))
+
+
+def typed_batch(columns: Iterable[tuple[str, pl.Series]], source: str) -> Batch:
+    """A column of equally long lists of numbers becomes `name[0]`, `name[1]` and so on."""
+    cells = [pair for name, column in columns for pair in _flattened(name, column, source)]
+    return Batch(dict(zip(unique_names([n for n, _ in cells]), (c for _, c in cells), strict=True)))
+
+
+def numbered(width: int, source: str, hints: Hints | None = None) -> list[str]:
+    """Names for columns that have none: the given ones, or x1, x2 and so on."""
+    check_width(width, source)
+    names = hints.names_for(width) if hints else None
+    if names is not None and len(names) != width:
+        raise InputError(f"{source} has {width} columns, but --names has {len(names)}. Correct it.")
+    return unique_names(names) if names else [f"x{i + 1}" for i in range(width)]
+
+
+def from_numpy(values: Any) -> pl.Series:
+    """One column of an array of any type."""
+    if values.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            single = values.dtype.itemsize <= 4
+            return pl.Series(values.astype(np.float32 if single else np.float64, order="C"))
+    if values.dtype.kind in "iub":
+        return pl.Series(values.astype(values.dtype.newbyteorder("=")))
+    if values.dtype.kind == "c":
+        raise InputError("Complex data not supported. Give real numbers.")
+    cells = values.astype(str).tolist() if values.dtype.kind in "mM" else values.tolist()
+    if cells and all(isinstance(cell, list | np.ndarray) for cell in cells):
+        return pl.Series(cells, strict=False)
+    return pl.Series(list(map(_text, cells)), dtype=pl.String)
+
+
+def _text(cell: object) -> str | None:
+    if cell is None or isinstance(cell, bytes):
+        return None if cell is None else cell.decode(errors="replace")
+    return str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiubc":
+        return from_numpy(column.to_numpy())
+    return from_numpy(column.astype(object).where(column.notna(), None).to_numpy())
+
+
+def _flattened(name: str, column: pl.Series, source: str) -> Iterator[tuple[str, pl.Series]]:
+    dtype = column.dtype
+    if dtype.is_integer() or dtype in (pl.Float32, pl.Float64):
+        yield name, column
+    elif dtype.is_numeric():
+        yield name, column.cast(pl.Float32 if dtype.is_float() else pl.Float64)
+    elif isinstance(dtype, pl.Struct):
+        for part in column.struct.unnest():
+            yield from _flattened(f"{name}.{part.name}", part, source)
+    elif isinstance(dtype, pl.List | pl.Array) and (width := _width(column, dtype)):
+        check_width(width, source)
+        lists = column.cast(pl.List(dtype.inner))
+        for i in range(width):
+            yield from _flattened(f"{name}[{i}]", lists.list.get(i, null_on_oob=True), source)
+    elif dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
+        yield name, pl.Series(list(map(_text, column.to_list())), dtype=pl.String)
+    else:
+        yield name, column.cast(pl.String)
+
+
+def _width(column: pl.Series, dtype: pl.List | pl.Array) -> int:
+    """The length that a column's lists of numbers share, or else 0."""
+    if not dtype.inner.is_numeric():
+        return 0
+    if isinstance(dtype, pl.Array):
+        return dtype.size
+    lengths = column.list.len().drop_nulls().unique()
+    return lengths[0] if len(lengths) == 1 else 0

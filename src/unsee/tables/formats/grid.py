@@ -1,0 +1,212 @@
+"""Find the table in rows of text cells, or say which line is at fault."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from unsee.errors import InputError
+from unsee.tables.formats.layout import Layout, find_layout
+from unsee.tables.formats.records import SAMPLE_ROWS
+from unsee.tables.limits import check_width
+from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
+from unsee.tables.spelling import name_key, tidy
+from unsee.tables.table import Batch, Hints, Table, no_rows, unique_names
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
+_MAX_ROWS_BELOW = 10
+_MIN_BATCH_ROWS = 500
+_QUOTED_CHARACTERS = 40
+_ROWS_SHOWING_DECIMAL = 2000
+_COLUMNS_SHOWING_DECIMAL = 100
+
+
+@dataclass(frozen=True)
+class _Header:
+    """The names as they are given, and the positions and unique names of the columns in use."""
+
+    source: str
+    given: list[str]
+    is_from_user: bool
+    used: dict[int, str]
+
+
+def grid_table(
+    source: str,
+    read_records: Callable[[], Iterable[pl.DataFrame]],
+    hints: Hints,
+    notes: list[str],
+    usual_decimal: str | None,
+) -> Table:
+    """The table in frames of `line` and `cells`. The first rows settle its layout."""
+    top, is_all = next(_regrouped(read_records()))
+    if top.is_empty():
+        raise InputError(f"{source} is empty. Give a table with a row for each case.")
+    _check_width(top, source, hints)
+    names = hints.names or _spare_names(top, hints)
+    layout = _layout(top, names, hints.header_line)
+    body = top[layout.start : _end_of_data(top, layout.start) if is_all else None]
+    if body.is_empty():
+        raise no_rows(source)
+    header = _header(top, body, layout, names, source)
+    if above := [i for i in range(layout.start) if i != layout.header]:
+        notes.append(_skipped_note(top[above]))
+    if names is not None and layout.header is not None:
+        notes.append(f"--names replaces the names on line {top['line'][layout.header]}.")
+
+    def read(_: object) -> Iterator[Batch]:
+        start = layout.start
+        for records, is_last in _regrouped(read_records()):
+            end = _end_of_data(records, start) if is_last else len(records)
+            if end < len(records) and (note := _skipped_note(records[end:])) not in notes:
+                notes.append(note)
+            yield _split_columns(records[start:end], header)
+            start = 0
+
+    first = _split_columns(body.head(_ROWS_SHOWING_DECIMAL), header)
+    decimal = hints.decimal or _decimal_mark(first) or usual_decimal
+    return Table(source, read, decimal=decimal, notes=notes)
+
+
+def _regrouped(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, bool]]:
+    """The rows in frames that are long enough to judge, and whether each is the last."""
+    held = pl.DataFrame(schema={"line": pl.Int64, "cells": pl.List(pl.String)})
+    for frame in frames:
+        if len(held) >= _MIN_BATCH_ROWS + SAMPLE_ROWS and len(frame) > _MAX_ROWS_BELOW:
+            yield held[:-SAMPLE_ROWS], False
+            held = held[-SAMPLE_ROWS:]
+        held = pl.concat([held, frame], rechunk=True)
+    yield held, True
+
+
+def _check_width(records: pl.DataFrame, source: str, hints: Hints) -> None:
+    width = records.select(pl.col("cells").list.len().max()).item()
+    if width == 1 and not hints.may_be_one_column:
+        raise InputError(
+            f"{source} seems to have one column only. If it has more, name the character "
+            "between them with --separator."
+        )
+    check_width(width, source)
+
+
+def _spare_names(records: pl.DataFrame, hints: Hints) -> Sequence[str] | None:
+    """The spare names that fit, unless the file has a header with some of its own."""
+    if not hints.spare_names or hints.header_line is not None:
+        return None
+    rows = records["cells"].head(SAMPLE_ROWS)
+    header = find_layout(rows.to_list(), None).header
+    known = {name_key(name) for names in hints.spare_names for name in names}
+    if header is not None and known.intersection(map(name_key, rows[header])):
+        return None
+    return hints.names_for(max(rows.list.len().mode()))
+
+
+def _layout(records: pl.DataFrame, names: Sequence[str] | None, header_line: int | None) -> Layout:
+    if header_line is None:
+        return find_layout(records["cells"].head(SAMPLE_ROWS).to_list(), names)
+    found = (records["line"].cast(pl.String) == str(header_line)).arg_true()
+    if found.is_empty():
+        raise InputError(f"No row starts on line {header_line}. Correct --header-line.")
+    return Layout(found[0], found[0] + 1)
+
+
+def _end_of_data(records: pl.DataFrame, start: int) -> int:
+    """Where the footnotes and totals under the table begin."""
+    end = len(records)
+    first_cells = records["cells"].list.first().str.strip_chars()
+    is_wide = (records["cells"].list.len() > 1).any()
+    while end > max(start + 1, len(records) - _MAX_ROWS_BELOW):
+        first = first_cells[end - 1]
+        is_footnote = is_wide and len(records["cells"][end - 1]) == 1
+        is_total = _TOTAL.fullmatch(first) and (first_cells == first).sum() == 1
+        if not (is_footnote or is_total):
+            break
+        end -= 1
+    return end
+
+
+def _header(
+    top: pl.DataFrame, body: pl.DataFrame, layout: Layout, names: Sequence[str] | None, source: str
+) -> _Header:
+    given = list(names) if names is not None else _own_names(top, layout, source)
+    given = [name.strip() for name in given]
+    used = {
+        position: name
+        for position, name in enumerate(unique_names(given))
+        if given[position] or body.select((_cell(position) != "").any()).item()
+    }
+    return _Header(source, given, names is not None, used)
+
+
+def _own_names(records: pl.DataFrame, layout: Layout, source: str) -> list[str]:
+    line, first_row = records.row(layout.start)
+    if layout.header is None:
+        raise InputError(
+            f"{source} seems to have no header: line {line} ({_quote(first_row)}) looks like "
+            f"data. Name its {len(first_row)} columns with --names a,b,c, or pass "
+            f"--header-line {line} if that line does hold the names."
+        )
+    header = records["cells"][layout.header].to_list()
+    # R leaves out the name of the column that holds its row names.
+    widths = records["cells"][layout.start :].head(SAMPLE_ROWS).list.len()
+    lacks_first = (widths == len(header) + 1).all() and first_row[-1].strip()
+    return ["", *header] if lacks_first else header
+
+
+def _cell(position: int) -> pl.Expr:
+    return pl.col("cells").list.get(position, null_on_oob=True).str.strip_chars().fill_null("")
+
+
+def _split_columns(body: pl.DataFrame, header: _Header) -> Batch:
+    _check_lengths(body, header)
+    for position in set(range(len(header.given))) - set(header.used):
+        if len(lines := body.filter(_cell(position) != "")["line"]):
+            raise InputError(
+                f"Line {lines[0]} of {header.source} has a value in column {position + 1}, which "
+                "has no name and is empty at first. Name the column, or remove the value."
+            )
+    frame = body.select(_cell(position).alias(str(position)) for position in header.used)
+    return Batch(dict(zip(header.used.values(), frame, strict=True)), body["line"].to_numpy())
+
+
+def _check_lengths(body: pl.DataFrame, header: _Header) -> None:
+    n_named = max((i + 1 for i, name in enumerate(header.given) if name), default=0)
+    cells = pl.col("cells")
+    is_long = cells.list.slice(len(header.given)).list.join("").str.strip_chars() != ""
+    ragged = body.filter((cells.list.len() < n_named) | is_long)
+    if not ragged.is_empty():
+        line, row = ragged.row(0)
+        raise InputError(
+            f"Line {line} of {header.source} ({_quote(row)}) has {len(row)} cells, but "
+            f"{'--names' if header.is_from_user else 'the header'} has {len(header.given)} names. "
+            + (
+                "Give one name for each column, or correct --separator."
+                if len(ragged) == len(body)
+                else "Complete that line, or put quotes around cells that hold the separator."
+            )
+        )
+
+
+def _decimal_mark(first: Batch) -> str | None:
+    """The mark that the file's numbers show, if they agree."""
+    marks = set()
+    for column in list(first.cells.values())[:_COLUMNS_SHOWING_DECIMAL]:
+        readings = read_both_ways(tidy(column).drop_nulls())
+        if are_numbers(readings).all():
+            marks.add(evident_decimal(readings["point"].count(), readings["comma"].count()))
+    marks.discard(None)
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _skipped_note(skipped: pl.DataFrame) -> str:
+    line, row = skipped.row(0)
+    others = ", ".join(map(str, skipped["line"][1:]))
+    return (
+        f"Skipped as not data: line {line} ({_quote(row)}){f', also {others}' if others else ''}."
+    )
+
+
+def _quote(row: list[str]) -> str:
+    text = ", ".join(cell.strip() for cell in row if cell.strip())
+    return repr(text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "...")

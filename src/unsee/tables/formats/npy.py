@@ -1,0 +1,78 @@
+"""NumPy's `.npy` arrays. Pickled objects are never loaded."""
+
+import math
+import tokenize
+import warnings
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from unsee.errors import InputError
+from unsee.tables.formats.frames import from_numpy, numbered, typed_batch
+from unsee.tables.limits import batch_rows
+from unsee.tables.output import Blocks
+from unsee.tables.source import Source, damaged
+from unsee.tables.table import Batch, Hints, Table, no_rows
+
+
+def read(source: Source, hints: Hints) -> Table:
+    shape, is_by_column, dtype, offset = _header(source)
+    n_rows, width = shape[0], math.prod(shape[1:])
+    names = dtype.names or numbered(width, source.name, hints)
+    step = batch_rows(width * math.ceil(dtype.itemsize / 8))
+
+    def take(stream: IO[bytes], start: int, count: int) -> Any:
+        stream.seek(offset + start * dtype.itemsize)
+        return np.frombuffer(stream.read(count * dtype.itemsize), dtype)
+
+    def read_batches(_: object) -> Iterator[Batch]:
+        with source.open() as stream:
+            for start in range(0, n_rows, step):
+                count = min(step, n_rows - start)
+                if dtype.names:
+                    columns = list(map(take(stream, start, count).__getitem__, names))
+                elif is_by_column:
+                    columns = [take(stream, i * n_rows + start, count) for i in range(width)]
+                else:
+                    columns = take(stream, start * width, count * width).reshape(count, width).T
+                try:
+                    series = list(map(from_numpy, columns))
+                except (UnicodeError, SystemError):  # Text with code points that do not exist.
+                    raise damaged(source, ".npy") from None
+                yield typed_batch(zip(names, series, strict=True), source.name)
+
+    return Table(source.name, read_batches, shape="table" if dtype.names else "array")
+
+
+def _header(source: Source) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
+    """The shape, whether columns are stored one by one, the type, and where the data begin."""
+    with source.open() as stream, warnings.catch_warnings(action="ignore"):
+        try:
+            is_first = npy.read_magic(stream) == (1, 0)
+            read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+            shape, is_by_column, dtype = read_header(stream)
+        except (ValueError, TypeError, SyntaxError, tokenize.TokenError):
+            raise damaged(source, ".npy") from None
+        offset = stream.tell()
+    fields = [dtype[name] for name in dtype.names] if dtype.names else [dtype]
+    if any(field.kind not in "fiubUS" for field in fields):
+        raise InputError(
+            f"{source.name} holds values of the type {dtype}. Save real numbers or text instead."
+        )
+    if len(shape) not in ((1,) if dtype.names else (1, 2)):
+        raise InputError(f"{source.name} has the shape {shape}. Reshape it to rows and columns.")
+    if min(*shape, dtype.itemsize) <= 0:
+        raise no_rows(source.name)
+    if offset + math.prod(shape) * dtype.itemsize != source.unpacked_size():
+        raise damaged(source, ".npy")
+    return shape, is_by_column, dtype, offset
+
+
+def write(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
+    for index, block in enumerate(blocks):
+        if index == 0:
+            header = {"descr": block.values.dtype.str, "fortran_order": False}
+            npy.write_array_header_1_0(stream, header | {"shape": (n_rows, len(block.names))})
+        stream.write(block.values.tobytes())

@@ -1,0 +1,134 @@
+"""Word vectors: word2vec, binary or text, and GloVe, which is that text without its first line."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from unsee.errors import InputError
+from unsee.tables.formats.frames import numbered
+from unsee.tables.formats.text import Text, open_text, peek
+from unsee.tables.output import Block, Blocks
+from unsee.tables.source import Source, damaged
+from unsee.tables.spelling import as_text
+from unsee.tables.table import WORD, Batch, Hints, Table
+
+_COUNTS = re.compile(r"\s*([0-9]{1,12}) +([1-9][0-9]{0,8})[ \t]*[\r\n]")
+_NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_VECTOR = re.compile(rf"\s*([^ \t]+)((?: +{_NUMBER}){{2,}})\s*")
+_NOT_TEXT = re.compile("[\0-\x08\x0e-\x19\ufffd]")
+_MAX_WORD_BYTES = 2**16
+_FLOAT = np.dtype("<f4")
+
+
+def read(source: Source, hints: Hints) -> Table | None:
+    """The vectors as a column of words and columns of float32, or None if this is other text."""
+    start = peek(source, hints.encoding)
+    counts = _COUNTS.match(start)
+    rest = start[counts.end() if counts else 0 :]
+    first = _VECTOR.fullmatch(re.split(r"[\r\n]", rest.lstrip(), maxsplit=1)[0])
+    if counts:
+        n_rows, width = map(int, counts.groups())
+        if first is None and (_NOT_TEXT.search(rest) or ".bin" in source.path.suffixes):
+            names = numbered(width, source.name)
+            return Table(source.name, lambda _: _binary(source, n_rows, names), shape="word2vec")
+    if first is None or not (counts or _is_glove(first)):
+        return None
+    text = open_text(source, hints.encoding)
+    names = numbered(width if counts else len(first[2].split()), source.name)
+    return Table(
+        source.name,
+        lambda _: _textual(text, n_rows if counts else None, names),
+        notes=text.notes,
+        shape="word2vec" if counts else "glove",
+    )
+
+
+def _is_glove(first: re.Match[str]) -> bool:
+    """Whether a line is neither all numbers nor a header such as `name 2019 2020`."""
+    return "." in first[2] and not re.fullmatch(_NUMBER, first[1])
+
+
+def _binary(source: Source, n_rows: int, names: list[str]) -> Iterator[Batch]:
+    size, rest, n_read = len(names) * _FLOAT.itemsize, None, 0
+    for chunk in source.chunks():
+        data: bytes = chunk.partition(b"\n")[2] if rest is None else rest + chunk
+        words, vectors, at = [], [], 0
+        while 0 <= (space := data.find(b" ", at)) < len(data) - size:
+            words.append(data[at:space].lstrip(b"\n").decode(errors="replace"))
+            at = space + 1 + size
+            vectors.append(data[space + 1 : at])
+        rest, n_read = data[at:], n_read + len(words)
+        if len(rest) > size + _MAX_WORD_BYTES:
+            break
+        matrix = np.frombuffer(b"".join(vectors), _FLOAT).reshape(-1, len(names))
+        columns = dict(zip(names, map(pl.Series, np.ascontiguousarray(matrix.T)), strict=True))
+        yield Batch({WORD: pl.Series(words, dtype=pl.String)} | columns)
+    if n_read != n_rows or (rest or b"").strip():
+        raise damaged(source, "word2vec")
+
+
+def _textual(text: Text, n_rows: int | None, names: list[str]) -> Iterator[Batch]:
+    n_read, n_to_skip = 0, int(n_rows is not None)
+    for first, piece in text.pieces():
+        stripped = enumerate((line.strip(" \t") for line in piece.split("\n")), first)
+        filled = ((number, line) for number, line in stripped if line)
+        n_to_skip -= len(list(islice(filled, n_to_skip)))
+        if lines := dict(filled):
+            n_read += len(lines)
+            yield _parse(lines, names, text.source.name)
+    if n_rows not in (None, n_read):
+        raise InputError(
+            f"{text.source.name} announces {n_rows:,} vectors but holds {n_read:,}. "
+            "Fetch it again, or correct its first line."
+        )
+
+
+def _parse(lines: dict[int, str], names: list[str], source: str) -> Batch:
+    """A word may hold spaces, as a few in GloVe's files do, so numbers count from the right."""
+    cells = pl.Series(list(lines.values())).str.replace_all("  +", " ").str.split(" ")
+    n_parts = cells.list.len().cast(pl.Int64) - len(names)
+    is_bad = n_parts < 1
+    if not is_bad.any():
+        numbers = cells.list.tail(len(names)).explode().cast(pl.Float32, strict=False)
+        words = pl.select(pl.lit(cells).list.head(pl.lit(n_parts))).to_series()
+        is_long = (n_parts > 1) & words.list.last().str.contains(rf"^{_NUMBER}$")
+        is_bad = is_long | numbers.is_null().reshape((len(lines), len(names))).arr.any()
+    if is_bad.any():
+        raise InputError(
+            f"Line {list(lines)[is_bad.arg_true()[0]]} of {source} is not a word and "
+            f"{len(names)} numbers. Correct it, or give --names if the file is not word vectors."
+        )
+    matrix = np.ascontiguousarray(numbers.to_numpy().reshape(len(lines), -1).T)
+    columns = dict(zip(names, map(pl.Series, matrix), strict=True))
+    return Batch({WORD: words.list.join(" ")} | columns, np.array(list(lines)))
+
+
+def write_binary(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
+    for block in _after_counts(stream, blocks, n_rows):
+        for word, vector in zip(_words(block), block.values.astype(_FLOAT), strict=True):
+            stream.write(b"%b %b\n" % (word.encode(), vector.tobytes()))
+
+
+def write_text(stream: IO[bytes], blocks: Blocks, n_rows: int | None) -> None:
+    """word2vec's text, or GloVe's if there is no `n_rows` to announce."""
+    for block in blocks if n_rows is None else _after_counts(stream, blocks, n_rows):
+        frame = pl.DataFrame(block.values, orient="row").insert_column(0, _words(block))
+        text = frame.write_csv(separator=" ", include_header=False, quote_style="never")
+        stream.write(text.encode())
+
+
+def _after_counts(stream: IO[bytes], blocks: Blocks, n_rows: int) -> Iterator[Block]:
+    for index, block in enumerate(blocks):
+        if index == 0:
+            stream.write(f"{n_rows} {len(block.names)}\n".encode())
+        yield block
+
+
+def _words(block: Block) -> pl.Series:
+    """The IDs with underscores for spaces, as word2vec spells its phrases."""
+    words = as_text(block.ids).fill_null("").str.replace_all(r"^$|[ \t\r\n]", "_")
+    return words.alias(WORD)

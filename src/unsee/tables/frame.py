@@ -1,0 +1,67 @@
+"""A whole file as a data frame, read as the commands read it."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from unsee.errors import UnseeWarning
+from unsee.tables.columns import Categories, Column, survey
+from unsee.tables.kinds import forced_kinds
+from unsee.tables.limits import check_held
+from unsee.tables.reader import open_table
+from unsee.tables.screening import why_no_feature
+from unsee.tables.spelling import as_text
+from unsee.tables.table import WORD, Batch, Hints
+from unsee.validation import check_choice
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    names: Sequence[str] | None = None,
+    numbers: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    sheet: str | int | None = None,
+    header_line: int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> pl.DataFrame:
+    """Read any file that the commands read into a polars frame of numbers and text.
+
+    Missing values become null. Each argument means what the flag of its name does. Whatever was
+    skipped or guessed comes as an `UnseeWarning`.
+    """
+    hints = Hints(
+        names=names.split(",") if isinstance(names, str) else names,
+        sheet=None if sheet is None else str(sheet),
+        header_line=header_line,
+        separator=separator,
+        decimal=decimal and check_choice("decimal", decimal, (".", ",")),
+        encoding=encoding,
+        may_be_one_column=True,
+    )
+    table = open_table(Path(path), hints)
+    kinds = forced_kinds(table, numbers, categories)
+    words = [WORD] * table.has_words
+    found = survey(table, table.names[len(words) :], kinds)
+    check_held(8 * found.n_rows * len(table.names), table.source)
+    for note in table.notes:
+        warnings.warn(note, UnseeWarning, stacklevel=2)
+    verbatim = {*words, *(name for name, column in found.columns.items() if _names_rows(column))}
+
+    def series(name: str, batch: Batch) -> pl.Series:
+        if name in verbatim:
+            return as_text(batch.cells[name]).replace("", None).alias(name)
+        return found.columns[name].to_series(batch)
+
+    return pl.concat(pl.DataFrame([series(n, b) for n in table.names]) for b in table.batches())
+
+
+def _names_rows(column: Column) -> bool:
+    """IDs that differ in letter case only must stay different."""
+    is_text = isinstance(column, Categories)
+    return is_text and why_no_feature(column) in ("ID", "too many values")

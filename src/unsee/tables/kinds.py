@@ -1,0 +1,137 @@
+"""Settle, on all of a column's cells, whether it holds numbers, and with which decimal mark."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from unsee.errors import InputError
+from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
+from unsee.tables.spelling import NO_NUMBER, name_words, tidy
+from unsee.tables.table import Batch, Table
+
+Kind: TypeAlias = Literal["numbers", "categories"]
+
+_STRAY_SHARE = 0.02
+_MANY_NUMBERS = 20
+_LETTER_CODE = r"^[A-Za-z]{1,3}-?[0-9][0-9.]*$|^[0-9]+[A-Za-z]$"
+_ZERO_PADDED = r"^0[0-9]+$"
+_FRACTION = r"[.,][0-9]*[1-9]"
+_PLAIN_EITHER_WAY = r"^[+-]?([0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})([eE][+-]?[0-9]+)?$"
+_CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode"}
+
+
+def forced_kinds(
+    table: Table, numbers: Sequence[str], categories: Sequence[str]
+) -> dict[str, Kind]:
+    """The kinds that a user asks for, under the table's own names."""
+    kinds: dict[str, Kind] = dict.fromkeys(table.find_all(numbers), "numbers")
+    for name in table.find_all(categories):
+        if kinds.setdefault(name, "categories") != "categories":
+            raise InputError(f"{name!r} is named by --numbers and --categories. Choose one.")
+    return kinds
+
+
+def settle_kinds(
+    table: Table, names: Sequence[str], forced: Mapping[str, Kind]
+) -> dict[str, str | None]:
+    """Each column's decimal mark, or None if it holds categories. Text takes a pass."""
+    marks: dict[str, str | None] = {}
+    evidence = {}
+    for name in names:
+        if forced.get(name) == "categories":
+            marks[name] = None
+        elif table.types[name].is_numeric() and (name in forced or not _is_called_code(name)):
+            marks[name] = "."
+        else:
+            evidence[name] = _Evidence(name, table.decimal)
+    for batch in table.batches(evidence) if evidence else ():
+        for column in evidence.values():
+            column.add(batch)
+    for name, column in evidence.items():
+        marks[name] = column.decimal() if name in forced or column.shows_numbers() else None
+    return marks
+
+
+def plain_numbers(cells: pl.Series) -> pl.Series | None:
+    """Text as numbers, if all of it is written as programs write them."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers if numbers.count() == (cells != "").sum() and numbers.is_finite().all() else None
+
+
+def _is_called_code(name: str) -> bool:
+    return bool(_CODE_WORDS.intersection(name_words(name)[-1:]))
+
+
+@dataclass
+class _Evidence:
+    """Counts and flags that add up over batches. The sets stop growing once they decide."""
+
+    name: str
+    usual_decimal: str | None
+    n_numbers: int = 0
+    n_words: int = 0
+    n_with_point: int = 0
+    n_with_comma: int = 0
+    is_padded: bool = False
+    has_fraction: bool = False
+    some_numbers: set[str] = field(default_factory=set)
+    letter_codes: set[str] = field(default_factory=set)
+    ambiguous: str | None = None
+
+    def add(self, batch: Batch) -> None:
+        cells = batch.cells[self.name].cast(pl.String)
+        if not self.has_fraction:
+            self.has_fraction = cells.str.contains(_FRACTION).any()
+            self.is_padded |= cells.str.contains(_ZERO_PADDED).any()
+        if self.usual_decimal == "." and (numbers := plain_numbers(cells)) is not None:
+            self._add_plain(cells, numbers)
+        else:
+            self._add_written(cells, batch)
+
+    def _add_plain(self, cells: pl.Series, numbers: pl.Series) -> None:
+        self.n_numbers += numbers.count()
+        self.n_with_point += numbers.count()
+        self.n_with_comma += int(cells.str.contains(_PLAIN_EITHER_WAY).sum())
+        self._note_numbers(cells.filter(numbers.is_not_null()))
+
+    def _add_written(self, cells: pl.Series, batch: Batch) -> None:
+        tally = cells.rename("raw").value_counts()
+        tally = tally.with_columns(cell=tidy(tally["raw"]))
+        tally = tally.filter(~pl.col("cell").str.to_lowercase().is_in(NO_NUMBER))
+        tally = tally.hstack(read_both_ways(tally["cell"]))
+        numbers, words = tally.filter(are_numbers(tally)), tally.filter(~are_numbers(tally))
+        self.n_numbers += int(numbers["count"].sum())
+        self.n_words += int(words["count"].sum())
+        self.n_with_point += int(numbers.drop_nulls("point")["count"].sum())
+        self.n_with_comma += int(numbers.drop_nulls("comma")["count"].sum())
+        self._note_numbers(numbers["cell"])
+        if len(self.letter_codes) < 2:
+            codes = words["cell"].filter(words["cell"].str.contains(_LETTER_CODE))
+            self.letter_codes.update(codes.unique().head(2))
+        unsettled = numbers.filter(pl.col("point") != pl.col("comma"))["raw"]
+        if self.ambiguous is None and len(unsettled):
+            row = cells.is_in(unsettled.implode()).arg_true()[0]
+            self.ambiguous = f"{cells[row]!r} in {batch.place(self.name, row)}"
+
+    def _note_numbers(self, cells: pl.Series) -> None:
+        if len(self.some_numbers) <= _MANY_NUMBERS:
+            self.some_numbers.update(cells.unique().head(_MANY_NUMBERS + 1))
+
+    def shows_numbers(self) -> bool:
+        name_things = (_is_called_code(self.name) or self.is_padded) and not self.has_fraction
+        if name_things or self.n_numbers <= self.n_words or len(self.letter_codes) > 1:
+            return False
+        # A common word beside a few numbers is one more answer, as in 0, 1, 2, "3 or more".
+        are_strays = self.n_words <= max(1, _STRAY_SHARE * self.n_numbers)
+        return are_strays or len(self.some_numbers) > _MANY_NUMBERS
+
+    def decimal(self) -> str:
+        mark = evident_decimal(self.n_with_point, self.n_with_comma) or self.usual_decimal
+        if mark is None and self.ambiguous:
+            raise InputError(
+                f"Column {self.name!r} holds {self.ambiguous}, whose mark could be a decimal "
+                "mark or a thousands mark. Settle it with --decimal . or --decimal ,"
+            )
+        return mark or "."

@@ -1,0 +1,46 @@
+"""How much is taken from a file, and how much of it at a time."""
+
+from unsee.errors import InputError
+
+MAX_COLUMNS = 20_000
+"""The most columns of a file, and the most features that are made of them."""
+MAX_VALUES = 100_000
+"""The most different values in a column of categories."""
+MAX_HELD_BYTES = 2**32
+"""The most that is held in memory whole: a pipe, a workbook, a table, a matrix of features."""
+FREE_UNPACKED_BYTES = 2**30
+MAX_PACKING = 200
+"""How many times its own size a file may unpack to, once that is over `FREE_UNPACKED_BYTES`."""
+
+BATCH_CELLS = 2**22
+BATCH_BYTES = 2**23
+
+
+def batch_rows(n_columns: int) -> int:
+    """How many rows of this width make a batch."""
+    return max(1, BATCH_CELLS // max(1, n_columns))
+
+
+def check_width(n_columns: int, source: str, noun: str = "columns") -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has {n_columns:,} {noun}, and the limit is {MAX_COLUMNS:,}. "
+            "Reduce them first, for example to principal components."
+        )
+
+
+def check_held(n_bytes: int, source: str) -> None:
+    if n_bytes > MAX_HELD_BYTES:
+        raise InputError(
+            f"{source} is larger than the limit of {MAX_HELD_BYTES / 2**30:g} GiB for what is "
+            "held in memory whole. Take a sample of its rows."
+        )
+
+
+def check_unpacked(n_bytes: int, n_packed: int, source: str) -> None:
+    if n_bytes > max(FREE_UNPACKED_BYTES, MAX_PACKING * n_packed):
+        raise InputError(
+            f"{source} unpacks to over {MAX_PACKING} times its size and over "
+            f"{FREE_UNPACKED_BYTES / 2**30:g} GiB, which is the limit. "
+            "If you trust it, save it as plain CSV."
+        )
