@@ -1,45 +1,60 @@
 """Which rows a probe learns from, and which it is tested on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unsee.arrays import Ints
+from unsee.arrays import Bools, Floats, Ints
+from unsee.auditing.case import Case
 from unsee.labels import Classes, Label, as_classes
 
-_N_FOLDS = 3
-_ENOUGH_TEST_ROWS = 5000
-_MAX_ROWS = 10_000
-_MIN_ROWS = 2000
-_MAX_CELLS = 2_000_000
+MAX_FIT_ROWS = 100_000
+"""The most rows that a transformer, or a linear probe, is fitted on."""
+
+_MIN_ROWS, _MAX_ROWS = 4000, 30_000
+_MAX_CELLS = 1_000_000
 _SPARED_CLASS_ROWS = 100
 
 
 @dataclass(frozen=True)
-class Fold:
-    """Two disjoint sets of rows, each in random order."""
+class Trial:
+    """Data for every row, and two disjoint sets of rows, each in random order.
 
+    With `leave_one_out`, the other tested rows may serve as a tested row's neighbours too.
+    """
+
+    X: Floats
     train: Ints
     test: Ints
+    leave_one_out: bool = False
+
+    def only(self, chosen: Bools) -> "Trial":
+        """The same trial on some of the rows."""
+        train, test = self.train[chosen[self.train]], self.test[chosen[self.test]]
+        return replace(self, train=train, test=test)
+
+    def sample(self, rows: Ints, label: Label) -> Ints:
+        """The first of `rows`, up to a limit that spares the rare classes."""
+        chosen = np.arange(len(rows)) < _row_limit(self.X)
+        if isinstance(label, Classes):
+            codes = label.codes[rows]
+            for code in range(len(label.names)):
+                chosen[np.flatnonzero(codes == code)[:_SPARED_CLASS_ROWS]] = True
+        return rows[chosen]
 
 
-def deal(rows: Ints, labels: Sequence[Label], seed: int, n_folds: int = _N_FOLDS) -> list[Fold]:
-    """Folds that share out each class evenly, as many of them as it takes to test enough rows."""
-    rows = np.random.default_rng(seed).permutation(rows)
-    strata = [as_classes(label).codes[rows] for label in reversed(labels)]
-    hand = np.empty(len(rows), int)
-    hand[np.lexsort(strata)] = np.arange(len(rows)) % n_folds
-    needed = min(n_folds, -(-_ENOUGH_TEST_ROWS * n_folds // max(len(rows), 1)))
-    return [Fold(rows[hand != index], rows[hand == index]) for index in range(needed)]
+def deal(case: Case, X: Floats, rows: Ints, n_folds: int = 3) -> list[Trial]:
+    """Folds that share out each class evenly and never split an ID; as many as test enough rows."""
+    rows = np.random.default_rng(case.seed).permutation(rows)
+    _, firsts, unit_of_row = np.unique(case.units[rows], return_index=True, return_inverse=True)
+    labels = [*case.hidden, *case.kept, *case.within]
+    strata = [as_classes(label).codes[rows[firsts]] for label in reversed(labels)]
+    hands = np.empty(len(firsts), int)
+    hands[np.lexsort([firsts, *strata])] = np.arange(len(firsts)) % n_folds
+    hand = hands[unit_of_row]
+    needed = min(n_folds, -(-_row_limit(X) * n_folds // max(len(rows), 1)))
+    return [Trial(X, rows[hand != index], rows[hand == index]) for index in range(needed)]
 
 
-def sample(rows: Ints, label: Label, n_columns: int) -> Ints:
-    """The first of `rows` that have the label, up to a limit that spares the rare classes."""
-    rows = rows[label.known[rows]]
-    chosen = np.arange(len(rows)) < np.clip(_MAX_CELLS // n_columns, _MIN_ROWS, _MAX_ROWS)
-    if isinstance(label, Classes):
-        codes = label.codes[rows]
-        for code in range(len(label.names)):
-            chosen[np.flatnonzero(codes == code)[:_SPARED_CLASS_ROWS]] = True
-    return rows[chosen]
+def _row_limit(X: Floats) -> int:
+    return int(np.clip(_MAX_CELLS // X.shape[1], _MIN_ROWS, _MAX_ROWS))

@@ -1,10 +1,14 @@
-"""From a probe's scores to one figure between chance and 1."""
+"""From a probe's scores to an AUC and its uncertainty."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from unsee.arrays import Floats, Ints
+from unsee.auditing.folds import Trial
+from unsee.auditing.probes import Probe
+from unsee.auditing.targets import target_names, targets
 from unsee.labels import Classes, Label
 from unsee.ranking import concordance
 
@@ -12,46 +16,106 @@ CHANCE = 0.5
 MIN_CLASS_ROWS = 6
 """A class is scored when this many of the tested rows are in it, and as many outside it."""
 
-_SIGMAS = 2.6
-_MEAN_OF_FOLDED_NORMAL = np.sqrt(2 / np.pi)
+TAKING_TURNS = 2
+"""When rows take turns to teach and be tested, a chance likeness of two of them counts twice."""
+
+_Z_95 = 1.96
 
 
-def scored_columns(label: Label, tested: Ints) -> dict[int, int]:
-    """For each column of scores that can be judged, the rows on its smaller side."""
-    if isinstance(label, Classes):
-        inside = np.bincount(label.codes[tested], minlength=len(label.names))
-        smaller = np.minimum(inside, len(tested) - inside).tolist()
-    else:
-        commonest = np.unique(label.values[tested], return_counts=True)[1].max(initial=0)
-        smaller = [min(len(tested) - commonest, len(tested) // 2)]
-    return {column: count for column, count in enumerate(smaller) if count >= MIN_CLASS_ROWS}
+@dataclass(frozen=True)
+class Estimate:
+    """An AUC, on either side of chance, and its variance if there were nothing to read."""
+
+    auc: float
+    variance: float
+
+    @property
+    def leakage(self) -> float:
+        """A probe that is reliably wrong reveals as much as one that is reliably right."""
+        return CHANCE + abs(self.auc - CHANCE)
+
+    def interval(self, z: float = _Z_95) -> tuple[float, float]:
+        """Wilson's interval for the leakage, as for a proportion with the same variance."""
+        p, spread = self.leakage, 4 * self.variance * z**2
+        reach = float(np.sqrt(spread * p * (1 - p) + spread**2 / 4))
+        low, high = ((p + spread / 2 + side) / (1 + spread) for side in (-reach, reach))
+        return min(max(low, CHANCE), p), max(min(high, 1.0), p)
 
 
-def two_sided_auc(label: Label, folds: Sequence[tuple[Ints, Floats]]) -> float:
-    """The mean over classes of max(AUC, 1 − AUC), from the tested rows and scores of each fold.
+@dataclass(frozen=True)
+class Score:
+    """How well a label was read, as a whole and group by group. Two classes make no `groups`."""
 
-    A probe that is reliably wrong reveals as much as one that is reliably right. Each fold is
-    ranked alone, because the scores of different fits are not on one scale.
+    overall: Estimate
+    groups: dict[str, Estimate]
+    n_tested: int
+
+
+def measure(
+    probes: Sequence[Probe], label: Label, trials: Sequence[Trial], repeats: float
+) -> dict[str, Score]:
+    """Each probe's score, by name. Empty if too few rows have the label."""
+    trials = [trial.only(label.known) for trial in trials]
+    folds = [(t, t.sample(t.test, label)) for t in trials if len(t.train) and len(t.test)]
+    truths = [targets(label, rows) for _, rows in folds]
+    columns = _scored_columns(label, truths)
+    if not columns:
+        return {}
+    scores = {}
+    for probe in probes:
+        guesses = [probe(trial, label, rows) for trial, rows in folds]
+        for name in guesses[0]:
+            estimates = {
+                target_names(label)[column]: _pooled(
+                    [truth[:, column] for truth in truths],
+                    [guess[name][:, column] for guess in guesses],
+                    repeats,
+                )
+                for column in columns
+            }
+            scores[name] = _as_score(label, estimates, sum(map(len, truths)))
+    return scores
+
+
+def null_variance(counts: Ints) -> float:
+    """Of the concordance of random scores with values that occur `counts` times each.
+
+    This is Kendall's variance with ties, to first order; for two values, Mann and Whitney's.
     """
-    distances = []
-    for column in scored_columns(label, np.concatenate([rows for rows, _ in folds])):
-        truth = label.codes == column if isinstance(label, Classes) else label.values
-        aucs = [
-            concordance(truth[rows].astype(float), scores[:, column])
-            for rows, scores in folds
-            if len(np.unique(truth[rows])) > 1
-        ]
-        distances.append(abs(np.mean(aucs or [CHANCE]) - CHANCE))
-    return CHANCE + float(np.mean(distances))
+    shares = counts / counts.sum()
+    return float((1 - (shares**3).sum()) / (9 * counts.sum() * (1 - (shares**2).sum()) ** 2))
 
 
-def noise_margin(label: Label, tested: Ints) -> float:
-    """How far above chance `two_sided_auc` can land by luck, when there is nothing to read."""
-    smaller = np.array(list(scored_columns(label, tested).values()))
-    # Mann and Whitney's variance under the null hypothesis, doubled: when rows take turns to
-    # teach and be tested, a chance likeness between two of them counts twice.
-    errors = np.sqrt(2 * (1 / smaller + 1 / (len(tested) - smaller)) / 12)
+def _scored_columns(label: Label, truths: Sequence[Floats]) -> list[int]:
+    """The targets for which enough rows differ from the commonest value of their fold."""
+    columns = [
+        column
+        for column in range(len(target_names(label)))
+        if sum(len(truth) - _counts(truth[:, column]).max() for truth in truths) >= MIN_CLASS_ROWS
+    ]
+    return columns if isinstance(label, Classes) or 0 in columns else []
+
+
+def _pooled(truths: Sequence[Floats], guesses: Sequence[Floats], repeats: float) -> Estimate:
+    """Each fold is ranked alone, because the scores of different fits are not on one scale."""
+    aucs, weights = [], []
+    for truth, guess in zip(truths, guesses, strict=True):
+        if len(counts := _counts(truth)) > 1:
+            aucs.append(concordance(truth, guess))
+            weights.append(1 / null_variance(counts))
+    auc = float(np.clip(np.average(aucs, weights=weights), 0, 1))
+    return Estimate(auc, TAKING_TURNS * repeats / sum(weights))
+
+
+def _as_score(label: Label, estimates: dict[str, Estimate], n_tested: int) -> Score:
+    first, *others = estimates
+    if not isinstance(label, Classes):
+        return Score(estimates[first], {name: estimates[name] for name in others}, n_tested)
+    auc, variance = np.mean([(each.auc, each.variance) for each in estimates.values()], axis=0)
     # Two classes give the same AUC twice. Past that, the classes' luck averages out.
-    independent = max(len(errors) - 1, 1)
-    luck = (_SIGMAS - _MEAN_OF_FOLDED_NORMAL) * np.sqrt((errors**2).mean() / independent)
-    return float(_MEAN_OF_FOLDED_NORMAL * errors.mean() + luck)
+    overall = Estimate(float(auc), float(variance) / max(len(others), 1))
+    return Score(overall, estimates if len(label.names) > 2 else {}, n_tested)
+
+
+def _counts(values: Floats) -> Ints:
+    return np.unique(values, return_counts=True)[1]

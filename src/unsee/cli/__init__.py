@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from unsee.cli.audit import audit
 from unsee.cli.demo import demo
 from unsee.cli.map import map_file
 from unsee.cli.project import project
@@ -23,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
         with plain_warnings():
-            _app()(arguments, exit_on_error=False, print_error=False)
+            status = _app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         tell(f"Error: {error} Add --help to see the options.")
@@ -41,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Python flushes standard output once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
-    return 0
+    return status or 0
 
 
 def _app() -> App:
@@ -56,4 +57,5 @@ def _app() -> App:
     app.command(demo)
     app.command(map_file, name="map")
     app.command(project)
+    app.command(audit)
     return app

@@ -4,10 +4,11 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from unsee.cli.audit_options import PRINT_ONLY, MaxLeakage, Outlets
 from unsee.cli.options import METHOD, SNIFFED, File, Format, Jobs, Out, Roles, Seed
-from unsee.cli.terminal import say, showing_progress
-from unsee.cli.wording import counted
+from unsee.cli.terminal import showing_progress, tell, transcript
 from unsee.progress import report
+from unsee.wording import counted, listed
 
 
 def map_file(
@@ -16,21 +17,18 @@ def map_file(
     *,
     out: Out,
     roles: Roles,
-    max_leakage: Annotated[
-        float, Parameter(group=METHOD, validator=validators.Number(gte=0.5, lte=1))
-    ] = 0.55,
+    max_leakage: MaxLeakage = 0.55,
     perplexity: Annotated[float, Parameter(group=METHOD, validator=validators.Number(gt=1))] = 20,
     dimensions: Annotated[int, Parameter(group=METHOD, validator=validators.Number(gte=1))] = 2,
     seed: Seed = 0,
     jobs: Jobs = None,
+    outlets: Outlets = PRINT_ONLY,
     form: Format = SNIFFED,
-) -> None:
+) -> int:
     """Map the rows so that similar ones are close and the hidden groups are mixed.
 
     Parameters
     ----------
-    max_leakage
-        The highest AUC at which the map may reveal a hidden column. 0.5 is chance.
     perplexity
         About how many neighbours each row has.
     dimensions
@@ -39,12 +37,15 @@ def map_file(
     with showing_progress():
         report("Reading", 0, 1)
         import unsee
+        from unsee.cli.delivery import audit_dataset, check_outlets, deliver
         from unsee.cli.loading import load
-        from unsee.cli.map_summary import judge_map, print_map_summary
+        from unsee.labels import Quantity
         from unsee.tables import check_output
 
         check_output(out, file)
-        data = load(file, roles, form)
+        check_outlets(outlets, file, out)
+        with transcript() as reading:
+            data = load(file, roles, form)
         model = unsee.FairMap(
             n_components=dimensions,
             perplexity=perplexity,
@@ -53,11 +54,14 @@ def map_file(
             n_jobs=jobs or -1,
         )
         Y = model.fit_transform(data.X, data.kept or None, sensitive_features=data.hidden)
-        rows = judge_map(data.X, Y, (data.hidden, data.kept, data.shown), seed, jobs)
+        for name in (label.name for label in data.hidden if isinstance(label, Quantity)):
+            tell(f"{name!r} is a number, so it is mixed in ranges: {listed(model.groups_[name])}.")
+        result = audit_dataset(data, seed, jobs, result=Y, max_leakage=max_leakage)
         report("Writing", 0, 1)
         data.write(out, _axis_names(dimensions), Y)
-    say(f"Wrote a map of {counted(len(Y), 'row')} to {out}.")
-    print_map_summary(rows, max_leakage)
+    settings = {"File": file.name, "Method": f"FairMap, perplexity {perplexity:g}"}
+    done = [f"Wrote a map of {counted(len(Y), 'row')} to {out}."]
+    return deliver(result, outlets, settings=settings, reading=reading, done=done)
 
 
 def _axis_names(dimensions: int) -> list[str]:

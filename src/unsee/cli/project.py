@@ -1,13 +1,15 @@
 """`unsee project`: the same table, from which linear models cannot read the hidden columns."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from unsee.cli.options import COLUMNS, METHOD, SNIFFED, File, Format, Jobs, Out, Roles, Seed
-from unsee.cli.terminal import say, showing_progress
-from unsee.cli.wording import counted
+from unsee.cli.audit_options import PRINT_ONLY, Outlets, Within
+from unsee.cli.options import METHOD, SNIFFED, File, Format, Jobs, Out, Roles, Seed
+from unsee.cli.terminal import showing_progress, tell, transcript
+from unsee.errors import UnseeError
 from unsee.progress import report
+from unsee.wording import counted
 
 
 def project(
@@ -16,13 +18,16 @@ def project(
     *,
     out: Out,
     roles: Roles,
-    within: Annotated[list[str] | None, Parameter(group=COLUMNS, metavar="COL")] = None,
-    method: Annotated[str, Parameter(group=METHOD)] = "balanced",
+    within: Within = None,
+    method: Annotated[
+        Literal["balanced", "kirchberger", "max_overlap"], Parameter(group=METHOD)
+    ] = "balanced",
     orthogonal: Annotated[bool, Parameter(group=METHOD, show_default=False)] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
+    outlets: Outlets = PRINT_ONLY,
     form: Format = SNIFFED,
-) -> None:
+) -> int:
     """Change the features so that linear models lose the hidden columns and keep the kept ones.
 
     Parameters
@@ -30,7 +35,8 @@ def project(
     within
         Also hide inside each subgroup of this column.
     method
-        How the directions to remove are chosen.
+        How the directions to remove are chosen. balanced takes linear models down to the floor;
+        kirchberger only makes the groups' hulls touch; max_overlap maximises their SVM overlap.
     orthogonal
         Project at right angles, as the paper does. It hides as much and moves the rows further.
     """
@@ -39,25 +45,36 @@ def project(
         from threadpoolctl import threadpool_limits
 
         import unsee
+        from unsee.cli.delivery import audit_dataset, check_outlets, deliver
         from unsee.cli.loading import load
-        from unsee.cli.project_summary import judge_projection, print_projection_summary
         from unsee.tables import check_output
 
         check_output(out, file)
-        data = load(file, roles, form, within or ())
+        check_outlets(outlets, file, out)
+        with transcript() as reading:
+            data = load(file, roles, form, within or ())
         model = unsee.FairProjection(method=method, oblique=not orthogonal)
         with threadpool_limits(jobs):
             report("Projecting", 0, 1)
-            model.fit(
+            projected = model.fit_transform(
                 data.X,
                 data.kept or None,
                 sensitive_features=data.hidden,
                 within=data.within or None,
             )
-            rows = judge_projection(model, data, seed)
-            report("Writing", 0, 1)
-            projected = data.encoder.to_own_units(model.transform(data.X))
-        data.write(out, data.encoder.feature_names, projected)
+        try:
+            result = audit_dataset(data, seed, jobs, transformer=model)
+        except UnseeError as error:
+            tell(f"Warning: The output is audited as it stands, since a refit failed: {error}")
+            result = audit_dataset(data, seed, jobs, result=projected)
+        report("Writing", 0, 1)
+        data.write(out, data.encoder.feature_names, data.encoder.to_own_units(projected))
     n_rows, n_features = projected.shape
-    say(f"Wrote {counted(n_rows, 'row')} of {counted(n_features, 'feature')} to {out}.")
-    print_projection_summary(rows, model)
+    done = [f"Wrote {counted(n_rows, 'row')} of {counted(n_features, 'feature')} to {out}."]
+    done += [
+        f"{group.attribute} was not hidden within {group.name}: {group.problem}."
+        for group in model.subgroups_
+        if group.problem
+    ]
+    settings = {"File": file.name, "Method": method + (", orthogonal" if orthogonal else "")}
+    return deliver(result, outlets, settings=settings, reading=reading, done=done)

@@ -6,17 +6,16 @@ import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TextIO
 
 from unsee.errors import UnseeWarning
 from unsee.progress import listening
+from unsee.wording import printable
 
 _MAX_WIDTH = 100
 
-
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that no cell can steer the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+_transcript: ContextVar[list[str] | None] = ContextVar("transcript", default=None)
 
 
 def say(text: str = "", *, wrap: bool = True) -> None:
@@ -26,7 +25,20 @@ def say(text: str = "", *, wrap: bool = True) -> None:
 
 def tell(text: str) -> None:
     """Print a line beside the result."""
+    if (lines := _transcript.get()) is not None:
+        lines.append(text)
     _write(text, sys.stderr, wrap=True)
+
+
+@contextmanager
+def transcript() -> Iterator[list[str]]:
+    """Collect the lines that are told inside the block."""
+    lines: list[str] = []
+    token = _transcript.set(lines)
+    try:
+        yield lines
+    finally:
+        _transcript.reset(token)
 
 
 def _write(text: str, stream: TextIO, wrap: bool) -> None:

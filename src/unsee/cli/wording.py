@@ -1,20 +1,5 @@
 """Counts and lists for messages."""
 
-from collections.abc import Sequence
+from unsee.wording import counted, listed
 
-_MAX_LISTED = 10
-
-
-def counted(count: int, noun: str) -> str:
-    """A count with its noun.
-
-    >>> counted(1, "row"), counted(32561, "row")
-    ('1 row', '32,561 rows')
-    """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str]) -> str:
-    """The first few names, and how many follow."""
-    rest = len(names) - _MAX_LISTED
-    return ", ".join(names[:_MAX_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+__all__ = ["counted", "listed"]

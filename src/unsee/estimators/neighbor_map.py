@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats
 from unsee.embedding.spaces import METRICS, Space, as_space
@@ -31,6 +32,13 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Floats:
         """Fit, and return a copy of `embedding_`."""
         return self.fit(X, y, sensitive_features=sensitive_features).embedding_.copy()
+
+    def plot(self, color: Any = None, *, title: str | None = None) -> Any:
+        """The fitted map as a plotly figure, coloured by one value for each row."""
+        from unsee.report.plotting import plot_map
+
+        check_is_fitted(self, "embedding_")
+        return plot_map(self.embedding_, color, title=title)
 
     @property
     def _n_features_out(self) -> int:

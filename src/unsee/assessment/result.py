@@ -1,0 +1,91 @@
+"""A finished audit, and the ways to show it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from unsee.arrays import Floats
+from unsee.auditing.case import Case
+from unsee.auditing.findings import Conclusion, Measurements, Verdict
+from unsee.files import write_text
+from unsee.report.text import prose_lines, table_lines
+from unsee.wording import printable
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Audit:
+    """What `unsee.audit` returns. Print it, show it in a notebook, or export it."""
+
+    _case: Case
+    _result: Floats | None
+    _subject: str
+    _found: Measurements
+    _conclusion: Conclusion
+
+    @property
+    def verdict(self) -> Verdict:
+        """`"hidden"`, `"at_floor"`, `"leaks"` or `"inconclusive"`."""
+        return self._conclusion.verdict
+
+    @property
+    def leakage(self) -> float | None:
+        """The worst two-sided AUC after; None if a hidden column had too few rows to measure."""
+        return self._conclusion.leakage
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure and sentence, in JSON's types. It holds nothing about single rows."""
+        return json.loads(json.dumps(asdict(self._conclusion) | asdict(self._found)))
+
+    def to_html(self, path: str | PathLike[str], *, rows: bool = True) -> None:
+        """Write the report as one offline file.
+
+        It contains the hidden value of each row that its maps show. `rows=False` leaves out the
+        maps, and with them all row-level data.
+        """
+        write_text(Path(path), as_page(self, rows=rows))
+
+    def __repr__(self) -> str:
+        tables, prose = as_lines(self)
+        return "\n".join(map(printable, [*tables, *prose]))
+
+    def _repr_html_(self) -> str:
+        from unsee.report.page import render_summary
+
+        return render_summary(self._found, self._conclusion)
+
+
+def as_lines(audit: Audit) -> tuple[list[str], list[str]]:
+    """The lines of the tables, and the sentences, which may be wrapped."""
+    return list(table_lines(audit._found)), list(prose_lines(audit._found, audit._conclusion))
+
+
+def as_page(
+    audit: Audit,
+    *,
+    rows: bool,
+    settings: Mapping[str, Any] | None = None,
+    reading: Sequence[str] = (),
+) -> str:
+    """The report, with a command's own `settings` and its account of `reading` the file."""
+    from unsee.assessment.maps import make_gallery
+    from unsee.report.page import render_page
+
+    case, found = audit._case, audit._found
+    labels = {"Hidden": case.hidden, "Kept": case.kept, "Shown": case.shown, "Within": case.within}
+    all_settings = {
+        "Audited": audit._subject,
+        **(settings or {}),
+        **{role: ", ".join(each.name for each in given) for role, given in labels.items() if given},
+        "Features": f"{case.X.shape[1]:,}",
+        "Limit": f"AUC {case.max_leakage:g}",
+        "Seed": case.seed,
+        "Version": f"unsee {version('unsee')}",
+    }
+    gallery = make_gallery(case, audit._result, found.regions)
+    return render_page(
+        case, found, audit._conclusion, gallery, settings=all_settings, reading=reading, rows=rows
+    )

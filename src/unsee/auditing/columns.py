@@ -1,0 +1,82 @@
+"""Which columns give a hidden label away, each on its own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unsee.arrays import Floats, Ints
+from unsee.auditing.case import Case
+from unsee.auditing.findings import ColumnResult
+from unsee.auditing.folds import Trial
+from unsee.auditing.rules import critical_z
+from unsee.auditing.scoring import CHANCE, MIN_CLASS_ROWS, Estimate, null_variance
+from unsee.auditing.stages import Stages
+from unsee.labels import Classes, Label, as_classes
+
+_MAX_SOURCES, _MAX_CARRIERS = 7, 3
+_MAX_BINS = 16
+_ROWS_PER_BIN = 40
+_SLIGHT = 0.52
+
+
+def leaking_columns(case: Case, stages: Stages, label: Label) -> list[ColumnResult]:
+    """The input's most telling columns, then a few that carry the label in the result.
+
+    Only readings beyond luck count. A projection can move a leak into columns that had none.
+    """
+    groups = as_classes(label)
+    before = _read_columns(stages.before, groups, case.repeats)
+    after = _read_columns(stages.after, groups, case.repeats) if stages.keeps_columns else {}
+    sources = _strongest(before or after)[:_MAX_SOURCES]
+    carriers = [column for column in _strongest(after) if column not in sources]
+    return [
+        ColumnResult(
+            label.name,
+            case.feature_names[column],
+            *(max(stage[column].auc, CHANCE) if stage else None for stage in (before, after)),
+        )
+        for column in sources + carriers[:_MAX_CARRIERS]
+    ]
+
+
+def _strongest(estimates: dict[int, Estimate]) -> list[int]:
+    z = critical_z(len(estimates))
+    telling = [c for c, e in estimates.items() if e.auc > _SLIGHT and e.interval(z)[0] > CHANCE]
+    return sorted(telling, key=lambda column: -estimates[column].auc)
+
+
+def _read_columns(trials: Sequence[Trial], groups: Classes, repeats: float) -> dict[int, Estimate]:
+    """Bin each column, learn each group's share of each bin, and rank the tested rows by that."""
+    if not trials:
+        return {}
+    trial = trials[0].only(groups.known)
+    train, test = trial.sample(trial.train, groups), trial.sample(trial.test, groups)
+    inside = np.bincount(groups.codes[test], minlength=len(groups.names))
+    scored = np.flatnonzero(np.minimum(inside, len(test) - inside) >= MIN_CLASS_ROWS)
+    if len(scored) == 0 or len(train) == 0:
+        return {}
+    variances = [null_variance(np.array([n, len(test) - n])) for n in inside[scored]]
+    variance = repeats * float(np.mean(variances)) / max(len(scored) - 1, 1)
+    n_bins = int(np.clip(len(train) // _ROWS_PER_BIN, 2, _MAX_BINS))
+    estimates = {}
+    for column, (known, unknown) in enumerate(zip(trial.X[train].T, trial.X[test].T, strict=True)):
+        cuts = np.unique(np.sort(known)[np.arange(1, n_bins) * len(known) // n_bins])
+        taught = _tally(known, cuts, groups.codes[train], len(groups.names))
+        tested = _tally(unknown, cuts, groups.codes[test], len(groups.names))
+        estimates[column] = Estimate(_mean_auc(taught, tested, scored), variance)
+    return estimates
+
+
+def _tally(values: Floats, cuts: Floats, codes: Ints, n_groups: int) -> Ints:
+    """Rows by bin and group. A cut is a bin of its own, since many rows may sit right on it."""
+    bins = np.searchsorted(cuts, values, "left") + np.searchsorted(cuts, values, "right")
+    counts = np.bincount(bins * n_groups + codes, minlength=(2 * len(cuts) + 1) * n_groups)
+    return counts.reshape(-1, n_groups)
+
+
+def _mean_auc(taught: Ints, tested: Ints, scored: Ints) -> float:
+    shares = (taught + taught.sum(axis=0) / taught.sum()) / (taught.sum(axis=1)[:, None] + 1)
+    members, others = tested[:, scored], (tested.sum(axis=1)[:, None] - tested)[:, scored]
+    wins = (1 + np.sign(shares[:, None, scored] - shares[None, :, scored])) / 2
+    pairs = members.sum(axis=0) * others.sum(axis=0)
+    return float((np.einsum("ag,abg,bg->g", members, wins, others) / pairs).mean())

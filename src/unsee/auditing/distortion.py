@@ -1,0 +1,37 @@
+"""How much of the input's geometry a result gave up."""
+
+import numpy as np
+
+from unsee.arrays import Floats
+from unsee.auditing.case import Case
+from unsee.auditing.findings import Distortion
+from unsee.auditing.stages import Stages
+from unsee.labels import Classes, as_classes
+from unsee.metrics import neighbor_recall
+
+_N_NEIGHBORS = 15
+_N_QUERIES = 500
+_MAX_ROWS = 50_000
+
+
+def measure_distortion(case: Case, stages: Stages) -> Distortion:
+    """On the rows that a transformer was not fitted on, or on any rows of a finished result."""
+    if not stages.before:
+        return Distortion(None, None)
+    trial = stages.after[0]
+    rows = (trial.test if stages.fresh else np.concatenate([trial.test, trial.train]))[:_MAX_ROWS]
+    X, result = case.X[rows], stages.result[rows]
+    movement = _movement(X, result) if stages.keeps_columns else None
+    return Distortion(movement, _neighbors_kept(X, result, as_classes(case.hidden[0]).take(rows)))
+
+
+def _movement(X: Floats, result: Floats) -> float | None:
+    spread = np.linalg.norm(X - X.mean(axis=0))
+    return float(np.linalg.norm(result - X) / spread) if spread else None
+
+
+def _neighbors_kept(X: Floats, result: Floats, groups: Classes) -> float | None:
+    """Among rows of one hidden group, since mixing the groups is the aim and no loss."""
+    if groups.counts.max(initial=0) <= 2 * _N_NEIGHBORS:
+        return None
+    return neighbor_recall(X, result, [groups], k=_N_NEIGHBORS, max_queries=_N_QUERIES)

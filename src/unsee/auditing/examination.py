@@ -1,0 +1,87 @@
+"""Take every measurement of an audit."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from unsee.auditing.case import Case
+from unsee.auditing.columns import leaking_columns
+from unsee.auditing.distortion import measure_distortion
+from unsee.auditing.findings import Conclusion, LabelResult, Measurements, SubgroupResult
+from unsee.auditing.leakage import probe_label, probe_subgroups
+from unsee.auditing.probes import NEIGHBOR_COUNTS, linear, trees
+from unsee.auditing.regions import MAX_REGIONS, leaking_regions
+from unsee.auditing.remarks import describe_scoring
+from unsee.auditing.rules import Rules
+from unsee.auditing.scoring import measure
+from unsee.auditing.stages import Stages
+from unsee.auditing.targets import target_names
+from unsee.auditing.verdict import conclude
+from unsee.labels import Classes, Label, as_classes
+from unsee.progress import report
+
+_N_PROBES = 2 + len(NEIGHBOR_COUNTS)
+
+
+def examine(case: Case, stages: Stages) -> tuple[Measurements, Conclusion]:
+    """Probe each label at each stage, and say what the figures mean."""
+    divisions = _divisions(case)
+    rules = _rules(case, stages, divisions)
+    probes, regions, columns, tested = [], [], [], []
+    subgroups: list[SubgroupResult] = []
+    notes: list[str] = []
+    for done, label in enumerate(case.hidden):
+        report("Auditing", done, len(case.hidden) + 1)
+        results, scores = probe_label(case, stages, label, rules)
+        if not results:
+            continue
+        probes += results
+        tested.append(scores["linear"].n_tested)
+        notes += describe_scoring(label, scores["linear"])
+        columns += leaking_columns(case, stages, label)
+        regions += leaking_regions(case, stages, label, rules) if stages.is_map else []
+        for division in divisions:
+            subgroups += probe_subgroups(case, stages, label, division, rules)
+    report("Auditing", len(case.hidden), len(case.hidden) + 1)
+    measurements = Measurements(
+        n_rows=len(case.X),
+        n_tested=min(tested, default=0),
+        max_leakage=case.max_leakage,
+        probes=probes,
+        subgroups=subgroups,
+        regions=regions,
+        columns=columns,
+        labels=[*_survival(case, stages, "kept"), *_survival(case, stages, "shown")],
+        distortion=measure_distortion(case, stages),
+    )
+    return measurements, conclude(case, stages, measurements, notes)
+
+
+def _divisions(case: Case) -> list[Classes]:
+    """The kept labels and the subgroups, as classes. A column may be both."""
+    by_content = {
+        (classes.name, classes.codes.tobytes()): classes
+        for classes in map(as_classes, [*case.kept, *case.within])
+    }
+    return list(by_content.values())
+
+
+def _rules(case: Case, stages: Stages, divisions: list[Classes]) -> Rules:
+    n_readings = _N_PROBES * (2 if stages.fresh else 1)
+    n_groups = sum(len(target_names(label)) for label in case.hidden)
+    n_places = _N_PROBES * sum(len(division.names) for division in divisions)
+    n_places += len(NEIGHBOR_COUNTS) * MAX_REGIONS * stages.is_map
+    n_parts = n_readings * n_groups + n_places * len(case.hidden)
+    return Rules(case.max_leakage, n_readings * len(case.hidden), n_parts)
+
+
+def _survival(case: Case, stages: Stages, role: Literal["kept", "shown"]) -> Iterator[LabelResult]:
+    labels: list[Label] = getattr(case, role)
+    for label in labels:
+        before, after = (
+            measure((linear, trees), label, trials, case.repeats)
+            for trials in (stages.before, stages.after)
+        )
+        for probe, score in after.items():
+            was = before[probe].overall.leakage if before else None
+            found = score.overall
+            yield LabelResult(label.name, role, probe, was, found.leakage, found.interval())

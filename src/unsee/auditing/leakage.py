@@ -1,0 +1,105 @@
+"""Probe one hidden label: on all rows, and inside each subgroup."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from unsee.arrays import Bools
+from unsee.auditing.case import Case
+from unsee.auditing.findings import GroupResult, ProbeResult, SubgroupResult
+from unsee.auditing.folds import Trial
+from unsee.auditing.probes import linear, neighbors, trees
+from unsee.auditing.rules import NO_FLOOR, SEVERITY, Rules, floor_level
+from unsee.auditing.scoring import CHANCE, Estimate, Score, measure
+from unsee.auditing.stages import Stages
+from unsee.labels import Classes, Label
+
+_PROBES = (linear, neighbors, trees)
+
+
+def probe_label(
+    case: Case, stages: Stages, label: Label, rules: Rules
+) -> tuple[list[ProbeResult], dict[str, Score]]:
+    """A result for each probe and kind of training rows, and the scores on the audited data."""
+    before, after, fresh = (
+        measure(_PROBES, label, trials, case.repeats)
+        for trials in (stages.before, stages.after, stages.fresh)
+    )
+    floors = _floors(case, label, stages.floor)
+    attackers: dict[Literal["fit_rows", "fresh_rows"] | None, dict[str, Score]] = (
+        {"fit_rows": after, "fresh_rows": fresh} if stages.fresh else {None: after}
+    )
+    results = []
+    for trained_on, scores in attackers.items():
+        for probe, score in scores.items():
+            floor = _floor(floors, probe)
+            result = ProbeResult(
+                attribute=label.name,
+                probe=probe,
+                trained_on=trained_on,
+                before=before[probe].overall.leakage if before else None,
+                after=score.overall.leakage,
+                interval=score.overall.interval(),
+                chance=CHANCE,
+                floor=floor_level(floor),
+                reversed=score.overall.auc < CHANCE < score.overall.interval()[0],
+                worst_group=_worst_group(score, floors, probe, rules),
+                verdict=rules.whole(score.overall, floor),
+            )
+            results.append(result)
+    return results, after
+
+
+def probe_subgroups(
+    case: Case, stages: Stages, label: Label, division: Classes, rules: Rules
+) -> Iterator[SubgroupResult]:
+    """The worst probe in each class of `division`. Each learns from that class's rows alone."""
+    for code, name in enumerate(division.names):
+        inside = (division.codes == code) & label.known
+        place = (label.name, division.name, name, int(inside.sum()))
+        scores = measure(_PROBES, label, _inside(stages.after, inside), case.repeats)
+        floors = _floors(case, label, _inside(stages.floor, inside))
+        results = [
+            SubgroupResult(
+                *place,
+                verdict=rules.part(score.overall, _floor(floors, probe)),
+                probe=probe,
+                after=score.overall.leakage,
+                interval=score.overall.interval(),
+                floor=floor_level(_floor(floors, probe)),
+            )
+            for probe, score in scores.items()
+        ]
+        yield max(
+            results, key=lambda r: (SEVERITY[r.verdict], r.after), default=SubgroupResult(*place)
+        )
+
+
+def _inside(trials: Sequence[Trial], chosen: Bools) -> list[Trial]:
+    return [trial.only(chosen) for trial in trials]
+
+
+def _floors(case: Case, label: Label, trials: Sequence[Trial]) -> dict[str, Score]:
+    varying = [
+        trial for trial in trials if (trial.X[trial.train] != trial.X[trial.train[:1]]).any()
+    ]
+    return measure((linear, trees), label, varying, case.repeats)
+
+
+def _floor(floors: dict[str, Score], probe: str, group: str | None = None) -> Estimate:
+    """What is kept reveals this much to a linear probe, or to any other the better of two."""
+    rivals = [score for name, score in floors.items() if probe != "linear" or name == "linear"]
+    found = [s.overall if group is None else s.groups.get(group, NO_FLOOR) for s in rivals]
+    return max(found, key=lambda estimate: estimate.auc, default=NO_FLOOR)
+
+
+def _worst_group(
+    score: Score, floors: dict[str, Score], probe: str, rules: Rules
+) -> GroupResult | None:
+    results = []
+    for name, found in score.groups.items():
+        floor = _floor(floors, probe, name)
+        verdict = rules.part(found, floor)
+        results.append(
+            GroupResult(name, found.leakage, found.interval(), floor_level(floor), verdict)
+        )
+    return max(results, key=lambda r: (r.verdict == "leaks", r.after), default=None)

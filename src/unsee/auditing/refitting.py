@@ -1,0 +1,129 @@
+"""Fit copies of any scikit-learn-like transformer, giving each the arguments that it takes."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from unsee.arrays import Floats, Ints
+from unsee.errors import InputError, UnseeWarning
+from unsee.labels import Label
+from unsee.progress import listening
+from unsee.validation import as_matrix
+
+
+@dataclass(frozen=True)
+class Refitter:
+    """A transformer and its arguments, as the user gave them. Neither is ever changed."""
+
+    transformer: Any
+    X: Any
+    y: Any
+    metadata: dict[str, Any]
+    n_rows: int
+
+    def __post_init__(self) -> None:
+        has = [hasattr(self.transformer, name) for name in ("fit", "transform", "fit_transform")]
+        if isinstance(self.transformer, type) or not (has[0] and any(has[1:])):
+            raise InputError(
+                f"transformer must be an object with fit and transform, not {self.transformer!r}. "
+                "Pass a finished map or table as result=..."
+            )
+
+    @property
+    def places_new_rows(self) -> bool:
+        return hasattr(self.transformer, "transform")
+
+    def fit_all(self) -> Floats:
+        """The result of one fit on every row."""
+        return self._fit(clone(self.transformer, safe=False), np.arange(self.n_rows))
+
+    def refit(self, rows: Ints) -> tuple[Floats, Floats | None]:
+        """The result for every row after a fit on `rows`, and the scores that the fit keeps."""
+        model = clone(self.transformer, safe=False)
+        others = np.setdiff1d(np.arange(self.n_rows), rows, assume_unique=True)
+        with _quietly():
+            fitted = self._fit(model, rows)
+            result = np.empty((self.n_rows, fitted.shape[1]), fitted.dtype)
+            result[rows] = fitted
+            if len(others):
+                # New rows come without their attribute, unless the transformer insists on it.
+                needed = self._named(model.transform, others, only_required=True)
+                result[others] = _checked(model.transform(_take(self.X, others), **needed), others)
+        normals = getattr(_steps(model)[-1][1], "kept_normals_", ())
+        return result, result @ np.transpose(normals) if len(normals) else None
+
+    def _fit(self, model: Any, rows: Ints) -> Floats:
+        X, y, metadata = _take(self.X, rows), _take(self.y, rows), self._for_fit(model, rows)
+        if hasattr(model, "fit_transform"):
+            return _checked(model.fit_transform(X, y, **metadata), rows)
+        model.fit(X, y, **metadata)
+        needed = self._named(model.transform, rows, only_required=True)
+        return _checked(model.transform(X, **needed), rows)
+
+    def _for_fit(self, model: Any, rows: Ints) -> dict[str, Any]:
+        if hasattr(model, "steps") and get_config()["enable_metadata_routing"]:
+            names = get_routing_for_object(model).consumes("fit", list(self.metadata))
+            return {name: _take(self.metadata[name], rows) for name in names}
+        return {
+            prefix + name: value
+            for prefix, step in _steps(model)
+            if hasattr(step, "fit")
+            for name, value in self._named(step.fit, rows, only_required=False).items()
+        }
+
+    def _named(self, method: Callable[..., Any], rows: Ints, only_required: bool) -> dict[str, Any]:
+        return {
+            name: _take(self.metadata[name], rows)
+            for name, parameter in inspect.signature(method).parameters.items()
+            if name in self.metadata and (not only_required or parameter.default is parameter.empty)
+        }
+
+
+def attribute_columns(transformer: Any, X: Any, n_columns: int) -> list[int]:
+    """The columns of `X` that the transformer takes for the attribute, as fairlearn's do."""
+    names = list(getattr(X, "columns", range(n_columns)))
+    ids = getattr(_steps(transformer)[0][1], "sensitive_feature_ids", None)
+    return [names.index(name) for name in (() if ids is None else ids) if name in names]
+
+
+def _steps(model: Any, prefix: str = "") -> list[tuple[str, Any]]:
+    """The steps of a pipeline, or the model itself, each with the prefix of its arguments."""
+    if not hasattr(model, "steps"):
+        return [(prefix, model)]
+    return [leaf for name, step in model.steps for leaf in _steps(step, f"{prefix}{name}__")]
+
+
+def _take(given: Any, rows: Ints) -> Any:
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        return {name: _take(column, rows) for name, column in given.items()}
+    if isinstance(given, list) and isinstance(given[0], Label):
+        return [label.take(rows) for label in given]
+    return _safe_indexing(given.tocsr() if hasattr(given, "tocsr") else given, rows)
+
+
+def _checked(output: Any, rows: Ints) -> Floats:
+    result = as_matrix(output, "The transformer's result")
+    if len(result) != len(rows):
+        raise InputError(
+            f"The transformer made {len(result)} rows of {len(rows)}. It must keep every row."
+        )
+    return result
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The audit measures what a method would warn of, and reports its own progress."""
+    with warnings.catch_warnings(), listening(lambda *_: None):
+        warnings.simplefilter("ignore", UnseeWarning)
+        yield

@@ -1,0 +1,85 @@
+"""Where on a map a row's neighbours reveal its group."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from unsee.arrays import Floats, Ints
+from unsee.auditing.case import Case
+from unsee.auditing.findings import Region
+from unsee.auditing.probes import neighbors
+from unsee.auditing.rules import NO_FLOOR, Rules
+from unsee.auditing.scoring import MIN_CLASS_ROWS, TAKING_TURNS, Estimate
+from unsee.auditing.stages import Stages
+from unsee.labels import Classes, Label, as_classes, combine
+
+MAX_REGIONS = 16
+_MIN_REGION_ROWS = 100
+
+
+def leaking_regions(case: Case, stages: Stages, label: Label, rules: Rules) -> list[Region]:
+    """The boxes that reveal more than the kept classes do, worst first.
+
+    A row's placement is the share of the other groups' rows that it outranks in votes for its own
+    group. Over the whole map, placements average to the AUC; here they are averaged over a box.
+    """
+    groups, Y = as_classes(label), stages.result
+    rows, votes = _votes(stages, groups)
+    if len(rows) < 2 * _MIN_REGION_ROWS:
+        return []
+    kept = [as_classes(each) for each in case.kept]
+    strata = combine(kept).codes[rows] if kept else np.zeros(len(rows), int)
+    placements, weights = _placements(votes, groups.codes[rows], strata)
+    regions = []
+    for box in _boxes(Y[rows], np.arange(len(rows)), MAX_REGIONS):
+        if not weights[box].any():
+            continue
+        shares = weights[box] / weights[box].sum()
+        variance = TAKING_TURNS * case.repeats * float(shares @ shares) / 12
+        estimates = [Estimate(min(float(auc), 1.0), variance) for auc in shares @ placements[box]]
+        found = max(estimates, key=lambda estimate: estimate.leakage)
+        if rules.part(found, NO_FLOOR) == "leaks":
+            bounds = [(float(axis.min()), float(axis.max())) for axis in Y[rows[box]].T]
+            regions.append(Region(label.name, bounds, len(box), found.leakage, found.interval()))
+    return sorted(regions, key=lambda region: -region.after)
+
+
+def _votes(stages: Stages, groups: Classes) -> tuple[Ints, Floats]:
+    """The tested rows, and their votes by row, group and scale. Each refit has axes of its own."""
+    rows, votes = [], []
+    for trial in (t.only(groups.known) for t in stages.after if t.X is stages.result):
+        if len(trial.train) and len(trial.test):
+            rows.append(trial.sample(trial.test, groups))
+            votes.append(np.dstack(list(neighbors(trial, groups, rows[-1]).values())))
+    return (
+        (np.concatenate(rows), np.concatenate(votes)) if rows else (np.empty(0, int), np.empty(0))
+    )
+
+
+def _placements(votes: Floats, codes: Ints, strata: Ints) -> tuple[Floats, Floats]:
+    """Placements inside each stratum, and weights by which its groups count alike."""
+    placements, weights = np.zeros((len(votes), votes.shape[2])), np.zeros(len(votes))
+    for stratum in np.unique(strata):
+        rows = np.flatnonzero(strata == stratum)
+        for code in np.unique(codes[rows]):
+            members, others = rows[codes[rows] == code], rows[codes[rows] != code]
+            if min(len(members), len(others)) < MIN_CLASS_ROWS:
+                continue
+            weights[members] = len(rows) / len(members)
+            for scale, rivals in enumerate(np.sort(votes[others, code], axis=0).T):
+                own = votes[members, code, scale]
+                beaten = np.searchsorted(rivals, own, "left") + np.searchsorted(
+                    rivals, own, "right"
+                )
+                placements[members, scale] = beaten / (2 * len(others))
+    return placements, weights
+
+
+def _boxes(Y: Floats, rows: Ints, count: int) -> Iterator[Ints]:
+    """Halve the rows along their longer side, into at most `count` boxes."""
+    if count == 1 or len(rows) < 2 * _MIN_REGION_ROWS:
+        yield rows
+        return
+    order = np.argsort(Y[rows, np.ptp(Y[rows], axis=0).argmax()], kind="stable")
+    for half in np.array_split(rows[order], 2):
+        yield from _boxes(Y, half, count // 2)

@@ -1,0 +1,103 @@
+"""What an audit says besides its verdict: warnings, what to try next, and how it measured."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from unsee.auditing.case import Case
+from unsee.auditing.findings import Measurements, Verdict
+from unsee.auditing.folds import MAX_FIT_ROWS
+from unsee.auditing.scoring import CHANCE, Score
+from unsee.auditing.stages import Stages
+from unsee.labels import Classes, Label, Quantity
+from unsee.wording import listed
+
+_NOTABLE_RISE = 0.02
+_NOTABLE_LOSS = 0.05
+_HEAVY_LOSS = 1 / 5
+"""The share of a label's lead over chance whose loss draws a warning."""
+_N_NAMED_COLUMNS = 3
+
+
+def warn_of_leaks(name: str, own: Measurements, stages: Stages) -> Iterator[str]:
+    """That a transformation raised leakage, or that a finished table may mislead the probes."""
+    before = max((p.before for p in own.probes if p.before is not None), default=1.0)
+    risen = [
+        p.after
+        for p in own.probes
+        if p.verdict == "leaks" and p.interval[0] > before and p.after > before + _NOTABLE_RISE
+    ]
+    if risen:
+        yield (
+            f"The transformation raised leakage: {name} is easier to read than before "
+            f"({before:.2f}, now {max(risen):.2f})."
+        )
+    if not stages.fresh and any(
+        p.probe == "linear" and p.reversed and p.verdict == "leaks" for p in own.probes
+    ):
+        yield (
+            f"The linear probe is reliably wrong about {name}, as happens on the very rows that a "
+            "projection was fitted on. To learn how new rows fare, audit the transformer."
+        )
+
+
+def warn_of_losses(found: Measurements, stages: Stages) -> Iterator[str]:
+    """That a kept or shown label became much harder to read. A map need not keep it linear."""
+    for (name, role), group in groupby(found.labels, lambda each: (each.name, each.role)):
+        results = [each for each in group if stages.keeps_columns or each.probe != "linear"]
+        for each in results:
+            was = each.before or CHANCE
+            is_heavy = was - each.after > max(_HEAVY_LOSS * (was - CHANCE), _NOTABLE_LOSS)
+            if is_heavy and was > each.interval[1]:
+                change = f"{name} fell from {was:.2f} to {each.after:.2f}"
+                if role == "kept":
+                    yield f"{change}, although it was to be kept."
+                else:
+                    yield f"{change}. To protect it, keep it (--keep, or y in Python)."
+                break
+
+
+def advise(verdict: Verdict, own: Measurements, case: Case, stages: Stages) -> Iterator[str]:
+    """What to try next for one hidden label."""
+    if verdict == "inconclusive":
+        yield "Audit more rows, or merge rare groups. It takes some 500 rows a group."
+    if verdict == "at_floor":
+        yield "To go below the floor, stop keeping the label that gives the attribute away."
+    if verdict != "leaks":
+        return
+    leaking = {(p.probe, p.trained_on) for p in own.probes if p.verdict == "leaks"}
+    if not stages.before:
+        yield "Hide it from linear models with a projection, or from neighbours with a fair map."
+    elif not stages.keeps_columns:
+        yield "For a map, lower max_leakage (--max-leakage), or hide fewer columns at once."
+    elif any(probe != "linear" for probe, _ in leaking):
+        yield "A projection stops linear models only. Do not pass this on as anonymous data."
+    elif leaking == {("linear", "fresh_rows")}:
+        yield "Fit on more rows or fewer columns, so that what is removed is better estimated."
+    if not leaking and stages.keeps_columns and any(s.verdict == "leaks" for s in own.subgroups):
+        yield "Hide it inside each subgroup too (--within, or within in Python)."
+    if 0 < len(own.columns) < len(case.feature_names):
+        names = [column.name for column in own.columns[:_N_NAMED_COLUMNS]]
+        yield f"Try leaving out the columns that reveal the most: {listed(names)}."
+
+
+def describe_scoring(label: Label, score: Score) -> Iterator[str]:
+    """What the score of one hidden label does not cover."""
+    names = label.names if isinstance(label, Classes) and score.groups else ()
+    if rare := [name for name in names if name not in score.groups]:
+        yield f"These values of {label.name} are too rare to score: {listed(rare)}."
+    if score.n_tested < (n_known := int(label.known.sum())):
+        yield f"{label.name} was tested on a sample of {score.n_tested:,} of its {n_known:,} rows."
+
+
+def describe_method(found: Measurements, case: Case, stages: Stages) -> Iterator[str]:
+    """How the figures came about, where that is not the usual way."""
+    others = [*case.kept, *case.shown]
+    scored = {each.name for each in found.labels}
+    if unscored := [label.name for label in others if label.name not in scored]:
+        yield f"Too few rows to measure {listed(unscored)}."
+    if numbers := [label.name for label in (*case.hidden, *others) if isinstance(label, Quantity)]:
+        yield f"For {listed(numbers)}, a score is how often two rows are put in the right order."
+    if case.repeats > 1:
+        yield "Rows that share an ID stayed in one fold, and the intervals count them as one."
+    if stages.fresh and len(stages.after[0].train) == MAX_FIT_ROWS:
+        yield f"The transformer was refitted on a sample of {MAX_FIT_ROWS:,} rows."

@@ -1,0 +1,64 @@
+"""When a reading counts as a leak, as hidden, or as neither."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from scipy.special import ndtri
+
+from unsee.auditing.findings import Verdict
+from unsee.auditing.scoring import CHANCE, Estimate
+
+NO_FLOOR = Estimate(CHANCE, 0.0)
+SEVERITY: dict[Verdict, int] = {"hidden": 0, "at_floor": 1, "inconclusive": 2, "leaks": 3}
+
+_FALSE_ALARMS = 0.05
+"""The chance that noise is called a leak anywhere in one audit, at most."""
+_PRECISION = 0.05
+"""How far past the limit an interval may reach, if its reading is to count as within it."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The limit, and how many readings of whole labels and of their parts share the luck."""
+
+    max_leakage: float
+    n_wholes: int
+    n_parts: int
+
+    def whole(self, found: Estimate, floor: Estimate) -> Verdict:
+        """A label leaks if it is read past the limit, and further from the floor than luck goes."""
+        low, _ = found.interval(critical_z(self.n_wholes))
+        if found.leakage > self._allowed(floor) and low > floor_level(floor):
+            return "leaks"
+        return self._short_of_leaking(found, floor)
+
+    def part(self, found: Estimate, floor: Estimate) -> Verdict:
+        """A group, subgroup or region is the worst of many: it must clear the limit beyond luck."""
+        low, _ = found.interval(critical_z(self.n_parts))
+        return "leaks" if low > self._allowed(floor) else self._short_of_leaking(found, floor)
+
+    def _allowed(self, floor: Estimate) -> float:
+        return floor_level(floor) + self.max_leakage - CHANCE
+
+    def _short_of_leaking(self, found: Estimate, floor: Estimate) -> Verdict:
+        # Hiding is claimed only if every probe agrees, so their number needs no correction here.
+        reach = max(found.leakage, found.interval()[1] - _PRECISION)
+        if reach <= self.max_leakage:
+            return "hidden"
+        has_floor = floor.auc > CHANCE and floor.interval()[0] > CHANCE
+        return "at_floor" if has_floor and reach <= self._allowed(floor) else "inconclusive"
+
+
+def floor_level(floor: Estimate) -> float:
+    """A floor is one-sided: a reading of it below chance is luck, and excuses nothing."""
+    return max(floor.auc, CHANCE)
+
+
+def critical_z(n_readings: int) -> float:
+    """Bonferroni's bound, with half the false alarms for wholes and half for parts, two-sided."""
+    return float(-ndtri(_FALSE_ALARMS / 4 / max(n_readings, 1)))
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """The gravest of the verdicts; inconclusive if there is none."""
+    return max(verdicts, key=SEVERITY.__getitem__, default="inconclusive")

@@ -1,0 +1,37 @@
+"""`unsee audit`: how well the hidden columns can be read from a file as it stands."""
+
+from unsee.cli.audit_options import PRINT_ONLY, MaxLeakage, Outlets, Within
+from unsee.cli.options import SNIFFED, File, Format, Jobs, Roles, Seed
+from unsee.cli.terminal import showing_progress, transcript
+from unsee.progress import report
+
+
+def audit(
+    file: File,
+    /,
+    *,
+    roles: Roles,
+    within: Within = None,
+    max_leakage: MaxLeakage = 0.55,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    outlets: Outlets = PRINT_ONLY,
+    form: Format = SNIFFED,
+) -> int:
+    """Measure how well the hidden columns can be read from the rest of a table or a map.
+
+    Parameters
+    ----------
+    within
+        Also probe inside each subgroup of this column.
+    """
+    with showing_progress():
+        report("Reading", 0, 1)
+        from unsee.cli.delivery import audit_dataset, check_outlets, deliver
+        from unsee.cli.loading import load
+
+        check_outlets(outlets, file)
+        with transcript() as reading:
+            data = load(file, roles, form, within or ())
+        result = audit_dataset(data, seed, jobs, max_leakage=max_leakage)
+    return deliver(result, outlets, settings={"File": file.name}, reading=reading)

@@ -1,0 +1,108 @@
+"""Audit a command's data, and deliver the audit."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from unsee.assessment.entry import audit
+from unsee.assessment.result import Audit, as_lines, as_page
+from unsee.cli.audit_options import Outlets
+from unsee.cli.loading import Dataset
+from unsee.cli.terminal import say, showing_progress, tell
+from unsee.errors import InputError
+from unsee.files import check_writable, write_text
+
+_DASH = Path("-")
+_TOO_LEAKY = 1
+
+
+def check_outlets(outlets: Outlets, source: Path | None = None, out: Path | None = None) -> None:
+    """Refuse, before the work starts, a path that cannot be written or that has another use."""
+    if outlets.report == _DASH:
+        raise InputError("Standard output is for the summary. Give --report the name of a file.")
+    if outlets.no_rows and outlets.report is None:
+        raise InputError("--no-rows changes only the report. Add --report, or leave it out.")
+    taken = {"the input": source, "also given to --out": out}
+    for flag, path in {"--report": outlets.report, "--json": outlets.json}.items():
+        if path is None or path == _DASH:
+            continue
+        check_writable(path)
+        for use, other in taken.items():
+            if other is not None and _is_same_file(path, other):
+                raise InputError(f"{path} is {use}. Give {flag} another name.")
+        taken[f"also given to {flag}"] = path
+
+
+def audit_dataset(data: Dataset, seed: int, jobs: int | None, **subject: Any) -> Audit:
+    """Audit a file. `subject` holds further arguments of `unsee.audit`."""
+    id_name, ids = data.ids
+    with threadpool_limits(jobs):
+        return audit(
+            data.X,
+            data.kept or None,
+            sensitive_features=data.hidden,
+            show=data.shown or None,
+            within=data.within or None,
+            ids={id_name: ids},
+            feature_names=data.encoder.feature_names,
+            random_state=seed,
+            **subject,
+        )
+
+
+def deliver(
+    result: Audit,
+    outlets: Outlets,
+    *,
+    settings: Mapping[str, Any],
+    reading: Sequence[str] = (),
+    done: Sequence[str] = (),
+) -> int:
+    """Write the files, print what was `done` and the audit, and return the exit status."""
+    lines = list(done)
+    if outlets.report:
+        with showing_progress():
+            page = as_page(result, rows=not outlets.no_rows, settings=settings, reading=reading)
+        write_text(outlets.report, page)
+        caution = "" if outlets.no_rows else " It contains the hidden values."
+        lines.append(f"Wrote a report to {outlets.report}.{caution}")
+    if outlets.json and outlets.json != _DASH:
+        write_text(outlets.json, json.dumps(result.to_dict(), indent=2) + "\n")
+    if outlets.json == _DASH:
+        for line in lines:
+            tell(line)
+        say(json.dumps(result.to_dict()), wrap=False)
+    else:
+        _print(result, lines)
+    return _status(result.leakage, outlets.fail_above)
+
+
+def _print(result: Audit, opening: Sequence[str]) -> None:
+    tables, prose = as_lines(result)
+    for line in [*opening, ""] if opening else []:
+        say(line)
+    for line in tables:
+        say(line, wrap=False)
+    for line in prose:
+        say(line)
+
+
+def _status(leakage: float | None, limit: float | None) -> int:
+    if limit is None or (leakage is not None and leakage <= limit):
+        return 0
+    found = "could not be measured, and may be" if leakage is None else f"is {leakage:.3f},"
+    tell(f"Failed: the leakage {found} above {limit:g}.")
+    return _TOO_LEAKY
+
+
+def _is_same_file(path: Path, other: Path) -> bool:
+    with suppress(OSError):
+        status = os.fstat(sys.stdin.fileno()) if other == _DASH else other.stat()
+        return os.path.samestat(path.stat(), status)
+    return os.path.realpath(path) == os.path.realpath(other)

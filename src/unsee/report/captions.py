@@ -1,0 +1,49 @@
+"""The words that the text and the page share."""
+
+from unsee.auditing.findings import Distortion, ProbeResult, Verdict
+
+VERDICTS: dict[Verdict, str] = {
+    "hidden": "hidden",
+    "at_floor": "at the floor",
+    "leaks": "leaks",
+    "inconclusive": "too few rows to tell",
+}
+LEGEND = "Scores are AUCs on held-out rows: 0.50 is chance, 1.00 is fully readable."
+
+
+def probe_name(probe: str | None) -> str:
+    """A probe's key in words.
+
+    >>> probe_name("neighbors_5"), probe_name("trees")
+    ('5 neighbours', 'trees')
+    """
+    kind, _, count = (probe or "-").partition("_")
+    return f"{count} neighbours" if count else kind
+
+
+def attacker(result: ProbeResult) -> str:
+    """The probe, and for a transformer the rows that it learned from."""
+    rows = f", {result.trained_on.replace('_', ' ')}" if result.trained_on else ""
+    return probe_name(result.probe) + rows
+
+
+def figure(value: float | None) -> str:
+    """A score, or a dash for one that was not measured."""
+    return "-" if value is None else f"{value:.2f}"
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    """An interval of scores."""
+    return "-" if interval is None else " to ".join(map(figure, interval))
+
+
+def describe_distortion(distortion: Distortion) -> str:
+    """One or two sentences; none for data that was audited as it stands."""
+    sentences = []
+    if distortion.movement is not None:
+        sentences.append(f"Rows moved by {distortion.movement:.0%} of their spread.")
+    if distortion.neighbors_kept is not None:
+        sentences.append(
+            f"Rows kept {distortion.neighbors_kept:.0%} of their nearest neighbours in their group."
+        )
+    return " ".join(sentences)

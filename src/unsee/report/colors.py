@@ -1,0 +1,24 @@
+"""Colours that readers with any common kind of colour blindness can tell apart."""
+
+import numpy as np
+
+from unsee.labels import Classes
+
+# Okabe and Ito's palette, with the faint yellow last.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222", "#f0e442")
+RARE = "#a0a6ad"
+UNKNOWN = "#d9dce0"
+# Five stops of viridis, whose lightness rises evenly.
+RAMP = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+
+
+def class_colors(label: Classes) -> list[str]:
+    """A colour for each class. Past the palette, the rarest classes share a grey."""
+    commonest = sorted(np.argsort(-label.counts, kind="stable")[: len(PALETTE)].tolist())
+    chosen = dict(zip(commonest, PALETTE, strict=False))
+    return [chosen.get(code, RARE) for code in range(len(label.names))]
+
+
+def marker_size(n_points: int) -> float:
+    """In pixels: the more points, the smaller."""
+    return round(float(np.clip(180 / np.sqrt(n_points), 2.5, 7)), 1)

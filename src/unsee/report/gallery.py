@@ -1,0 +1,108 @@
+"""The maps of a report and their F1 curves, and the numbers that draw them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from unsee.arrays import Floats, Ints
+from unsee.auditing.case import Case
+from unsee.auditing.findings import Region
+from unsee.labels import Classes, Label, as_classes
+from unsee.metrics import soft_f1_curve
+from unsee.report.colors import PALETTE, RAMP, UNKNOWN, class_colors, marker_size
+
+_MAX_ID_LENGTH = 40
+_DIGITS = 5
+_N_CURVE_POINTS = 60
+_N_CURVE_QUERIES = 500
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A 2-D map of the first `len(Y)` of a gallery's rows, with its leaking regions."""
+
+    title: str
+    caption: str
+    Y: Floats
+    regions: list[Region]
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Some rows of the data, in random order, and one or two maps of them."""
+
+    rows: Ints
+    panels: list[Panel]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The soft F1 of one label at each k, with the value that a random map would give."""
+
+    name: str
+    color: str
+    chance: float
+    k: Ints
+    f1: Floats
+
+
+def roles(case: Case) -> list[tuple[str, Label]]:
+    """Every label of the audit, with its role."""
+    given = {"hidden": case.hidden, "kept": case.kept, "shown": case.shown, "subgroup": case.within}
+    return [(role, label) for role, labels in given.items() for label in labels]
+
+
+def f1_curves(case: Case, gallery: Gallery, panel: Panel) -> list[Curve]:
+    """On the rows that every panel shows, so that k means the same in each."""
+    rows = gallery.rows[: min(len(each.Y) for each in gallery.panels)]
+    curves = []
+    for (role, label), color in zip(roles(case), PALETTE, strict=False):
+        classes = as_classes(label).take(rows)
+        if len(classes.names) > 1 and classes.known.sum() > 2:
+            k, f1 = soft_f1_curve(panel.Y[: len(rows)], [classes], max_queries=_N_CURVE_QUERIES)
+            at = np.unique(np.geomspace(1, len(k), _N_CURVE_POINTS).round().astype(int)) - 1
+            name, chance = f"{label.name} ({role})", 1 / len(classes.names)
+            curves.append(Curve(name, color, chance, k[at], f1[at]))
+    return curves
+
+
+def row_data(case: Case, gallery: Gallery) -> dict[str, Any]:
+    """What the page's script needs: the only part of a report that tells of single rows."""
+    return {
+        "idName": "row" if case.ids is None else case.ids.name,
+        "ids": _ids(case.ids, gallery.rows),
+        "labels": [_label_data(label, gallery.rows) for _, label in roles(case)],
+        "maps": [_map_data(panel) for panel in gallery.panels],
+        "ramp": RAMP,
+        "unknown": UNKNOWN,
+    }
+
+
+def _ids(ids: Classes | None, rows: Ints) -> list[Any]:
+    if ids is None:
+        return rows.tolist()
+    return [ids.names[code][:_MAX_ID_LENGTH] if code >= 0 else "" for code in ids.codes[rows]]
+
+
+def _label_data(label: Label, rows: Ints) -> dict[str, Any]:
+    if isinstance(label, Classes):
+        values: list[Any] = label.codes[rows].tolist()
+        classes = {"classes": label.names, "colors": class_colors(label)}
+    else:
+        values, classes = [float(f"{value:.7g}") for value in label.values[rows]], {}
+    values = [v if known else None for v, known in zip(values, label.known[rows], strict=True)]
+    return {"name": label.name, "values": values, **classes}
+
+
+def _map_data(panel: Panel) -> dict[str, Any]:
+    """Coordinates as whole numbers, which are short, and safe in WebGL's single precision."""
+    Y = panel.Y.astype(np.float64)
+    corner, unit = Y.min(axis=0), float(np.ptp(Y, axis=0).max()) / 10**_DIGITS or 1.0
+
+    def on_grid(points: Any) -> list[list[int]]:
+        return np.round((points - corner) / unit).astype(int).T.tolist()
+
+    x, y = on_grid(Y)
+    boxes = [on_grid(np.transpose(region.bounds[:2])) for region in panel.regions]
+    return {"x": x, "y": y, "size": marker_size(len(Y)), "boxes": boxes}

@@ -1,0 +1,66 @@
+"""An audit as HTML. Users' text is escaped by the templates, or set as text by the script."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from unsee.auditing.case import Case
+from unsee.auditing.findings import Conclusion, Measurements
+from unsee.auditing.scoring import CHANCE
+from unsee.report import captions
+from unsee.report.gallery import Gallery, f1_curves, roles, row_data
+
+
+def render_summary(found: Measurements, conclusion: Conclusion) -> str:
+    """A fragment for notebooks, with no script and nothing about single rows."""
+    return _templates().get_template("summary.html").render(found=found, conclusion=conclusion)
+
+
+def render_page(
+    case: Case,
+    found: Measurements,
+    conclusion: Conclusion,
+    gallery: Gallery,
+    *,
+    settings: Mapping[str, Any],
+    reading: Sequence[str],
+    rows: bool,
+) -> str:
+    """The whole report, which loads nothing from elsewhere. Without `rows` it has no maps."""
+    template = _templates().get_template("page.html")
+    return template.render(
+        found=found,
+        conclusion=conclusion,
+        hidden=[label.name for label in case.hidden],
+        roles=roles(case),
+        panels=gallery.panels,
+        curves=[f1_curves(case, gallery, panel) for panel in gallery.panels],
+        settings=settings,
+        reading=reading,
+        data=row_data(case, gallery) if rows else None,
+        plotly=get_plotlyjs() if rows else None,
+    )
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("unsee.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    templates.globals["captions"] = captions
+    templates.filters.update(figure=captions.figure, span=captions.span, along=_along, log=np.log10)
+    return templates
+
+
+def _along(auc: float) -> float:
+    """How far along a bar from chance to 1 a score lies, in percent."""
+    return round(100 * (auc - CHANCE) / (1 - CHANCE), 1)

@@ -1,0 +1,83 @@
+"""An audit as lines of plain text: the figures, and at the end what they mean."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+
+from unsee.auditing.findings import Conclusion, Measurements, ProbeResult
+from unsee.report import captions
+from unsee.report.captions import figure, span
+from unsee.wording import listed, printable
+
+_N_LISTED_COLUMNS = 5
+
+
+def table_lines(found: Measurements) -> Iterator[str]:
+    """The tables, each followed by an empty line. These must not be wrapped."""
+    for name in dict.fromkeys(p.attribute for p in found.probes):
+        head = [f"Hidden: {name}", "before", "after", "95% interval", "floor", "worst group"]
+        yield from _table(head, [_probe_row(p) for p in found.probes if p.attribute == name])
+        inside = [
+            [
+                f"{s.column}: {s.name}",
+                f"{s.n_rows:,}",
+                figure(s.after),
+                span(s.interval),
+                figure(s.floor),
+                captions.probe_name(s.probe),
+            ]
+            for s in found.subgroups
+            if s.attribute == name
+        ]
+        head = [f"{name} inside", "rows", "after", "95% interval", "floor", "worst probe"]
+        yield from _table(head, inside)
+    labels = [
+        [f"{each.name} ({each.role}), {each.probe}", figure(each.before), figure(each.after)]
+        for each in found.labels
+    ]
+    yield from _table(["Other labels", "before", "after"], labels)
+
+
+def prose_lines(found: Measurements, conclusion: Conclusion) -> Iterator[str]:
+    """The notes, the verdict, the warnings and what to try."""
+    if found.probes:
+        yield " ".join([captions.LEGEND, *conclusion.notes])
+    for name in dict.fromkeys(column.attribute for column in found.columns):
+        columns = [
+            f"{c.name} ({', then '.join(figure(v) for v in (c.before, c.after) if v is not None)})"
+            for c in found.columns
+            if c.attribute == name
+        ]
+        yield f"Columns that reveal {name} alone: {listed(columns[:_N_LISTED_COLUMNS])}."
+    if distortion := captions.describe_distortion(found.distortion):
+        yield distortion
+    yield ""
+    yield f"Verdict: {captions.VERDICTS[conclusion.verdict]}."
+    yield from conclusion.summary
+    yield from (f"Warning: {warning}" for warning in conclusion.warnings)
+    yield from (f"Next: {advice}" for advice in conclusion.advice)
+
+
+def _probe_row(result: ProbeResult) -> list[str]:
+    group = result.worst_group
+    return [
+        captions.attacker(result),
+        figure(result.before),
+        figure(result.after),
+        span(result.interval),
+        figure(result.floor),
+        f"{group.name} ({figure(group.after)})" if group else "-",
+    ]
+
+
+def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """The first column goes left and the others right. A column of dashes only is left out."""
+    if not rows:
+        return
+    columns = [list(map(printable, column)) for column in zip(head, *rows, strict=True)]
+    columns = [column for column in columns if set(column[1:]) != {"-"}]
+    widths = [max(map(cell_len, column)) for column in columns]
+    for line in zip(*columns, strict=True):
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        yield "  ".join([line[0] + pads[0], *map(str.__add__, pads[1:], line[1:])])
+    yield ""
