@@ -66,8 +66,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         ignored = table.find_all(self.ignore)
         found = survey(table, [name for name in table.names if name not in ignored], kinds)
         features, self.set_aside_ = choose_features(found.columns.values(), kinds)
+        if found.n_rows == 1 and not features:
+            raise InputError("X has one sample only, so every column is constant. Give more rows.")
         self._encoding = Encoding.fit(features, scale=bool(self.scale))
-        self.n_features_in_ = np.shape(X)[1]
+        self.n_features_in_ = len(X.columns if hasattr(X, "columns") else table.names)
         if hasattr(X, "columns"):
             self.feature_names_in_ = np.array(list(map(str, X.columns)), dtype=object)
         elif hasattr(self, "feature_names_in_"):
@@ -97,5 +99,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -19,15 +19,26 @@ def frame_table(data: Any, source: str) -> Table:
         names = list(map(str, data.columns))
         columns = [_from_pandas(column) for _, column in data.items()]
     else:
-        array = np.asarray(data, dtype=None if hasattr(data, "dtype") else object)
-        if array.ndim != 2:
-            raise InputError(
-                f"{source} must be a data frame or a dense table, but its shape is {array.shape}. "
-                "Reshape your data into rows and columns."
-            )
+        array = _as_array(data, source)
         names, columns = numbered(array.shape[1], source), list(map(from_numpy, array.T))
     batch = typed_batch(zip(unique_names(names), columns, strict=True), source)
     return Table(source, lambda _: iter([batch]))
+
+
+def _as_array(data: Any, source: str) -> Any:
+    data = data.toarray() if hasattr(data, "toarray") else data
+    # Left to itself, NumPy would turn the numbers of a mixed list into text.
+    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if array.ndim != 2:
+        raise InputError(
+            f"{source} must be a data frame or a table, but its shape is {array.shape}. "
+            "Reshape your data into rows and columns."
+        )
+    if array.shape[1] == 0:
+        raise InputError(
+            f"{source} has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
+    return array
 
 
 def typed_batch(columns: Iterable[tuple[str, pl.Series]], source: str) -> Batch:
@@ -70,6 +81,9 @@ def _text(cell: object) -> str | None:
 def _from_pandas(column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiubc":
         return from_numpy(column.to_numpy())
+    if column.dtype.kind in "fiu" and hasattr(column.dtype, "numpy_dtype"):  # Nullable numbers.
+        values = from_numpy(column.to_numpy(column.dtype.numpy_dtype, na_value=0))
+        return values.set(pl.Series(column.isna().to_numpy()), None)
     return from_numpy(column.astype(object).where(column.notna(), None).to_numpy())
 
 

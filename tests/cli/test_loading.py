@@ -1,0 +1,238 @@
+"""Files by roles: in batches, with labels from elsewhere, and by a saved recipe."""
+
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from unsee import InputError, TableEncoder, UnseeWarning, read_table
+from unsee.cli import main
+from unsee.cli.loading import load, scan, scan_like
+from unsee.cli.options import Format, Roles
+from unsee.tables import Recipe, limits, table
+from unsee.tables.encoding import Encoding, OneHot, Scaling
+
+N_ROWS = 3000
+ROLES = Roles(hide=["sex"], keep=["grade"], show=["pay"], id="code")
+
+
+@pytest.fixture
+def people(tmp_path, monkeypatch):
+    """Sorted, so that the first batches lack a class, a category and all values of a column."""
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    return pl.DataFrame(
+        {
+            "code": [f"{i:05}" for i in range(N_ROWS)],
+            "height": 1e6 + np.sort(rng.normal(size=N_ROWS)),
+            "late": [None] * 2000 + rng.normal(size=1000).tolist(),
+            "town": ["Oslo", 'a,\n"b"'] * 1400 + ["Rome", None] * 100,
+            "sex": ["M"] * 2000 + ["F"] * 1000,
+            "grade": np.repeat([3, 1, 2], 1000),
+            "pay": rng.normal(size=N_ROWS),
+        }
+    )
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(limits, "BATCH_BYTES", 20_011)
+    monkeypatch.setattr(limits, "BATCH_CELLS", 4000)
+    monkeypatch.setattr(table, "_CACHED_BYTES", 0)
+
+
+def save(frame, name):
+    if name.endswith(".gz"):
+        Path(name).write_bytes(gzip.compress(frame.write_csv().encode()))
+    else:
+        {".csv": frame.write_csv, ".parquet": frame.write_parquet, ".jsonl": frame.write_ndjson}[
+            Path(name).suffix
+        ](name)
+    return Path(name)
+
+
+def through_json(recipe):
+    return Recipe.from_data(json.loads(json.dumps(recipe.to_data(), allow_nan=False)))
+
+
+@pytest.mark.parametrize("name", ["p.csv", "p.csv.gz", "p.parquet", "p.jsonl"])
+def test_batches_add_up_to_the_whole(people, small_batches, name):
+    numbers = people.select("height", "late").fill_null(strategy="mean").to_numpy()
+    towns = [people["town"].eq_missing(town) for town in ('a,\n"b"', "Oslo", "Rome", None)]
+    expected = np.column_stack([(numbers - numbers.mean(0)) / numbers.std(0), *towns])
+    stream = scan(save(people, name), ROLES, Format())
+    for _ in range(2):
+        batches = list(stream)
+        assert len(batches) > 3
+        np.testing.assert_allclose(np.vstack([rows.X for rows in batches]), expected, atol=1e-8)
+        assert {rows.kept[0].names for rows in batches} == {("1", "2", "3")}
+    data = stream.whole()
+    assert data.hidden[0].codes.tolist() == [1] * 2000 + [0] * 1000
+    assert data.kept[0].codes.tolist() == (people["grade"] - 1).to_list()
+    assert data.shown[0].values.tolist() == people["pay"].to_list()
+    stream.write(Path("o.parquet"), list("abcdef"), ((rows, rows.X) for rows in stream))
+    written = pl.read_parquet("o.parquet")
+    assert written.drop(*"abcdef").equals(people.select("code", "grade", "pay"))
+    np.testing.assert_array_equal(written.select(*"abcdef"), data.X)
+
+
+def test_python_gets_the_commands_features(people):
+    data = load(save(people, "p.csv"), ROLES, Format())
+    for frame in (people, people.to_pandas(), read_table("p.csv")):
+        encoder = TableEncoder(ignore=["sex", "grade", "pay"])
+        np.testing.assert_array_equal(encoder.fit_transform(frame), data.X)
+        assert encoder.get_feature_names_out().tolist() == data.encoder.feature_names
+
+
+def test_faults_deep_in_a_file_are_named(people, small_batches, capsys):
+    lines = people.drop("town").write_csv().splitlines()
+    lines[2901] = "02900,tall,1,F,2,0"
+    Path("p.csv").write_text("\n".join([*lines, "Source: census"]))
+    with pytest.warns(UnseeWarning, match=r"'tall' in row 2901 \(line 2902\)"):
+        assert scan(Path("p.csv"), ROLES, Format()).n_rows == N_ROWS
+    assert "line 3002 ('Source: census')" in capsys.readouterr().err
+    lines[2901] = "02900,1"
+    Path("p.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match=r"Line 2902 .* has 2 cells"):
+        scan(Path("p.csv"), ROLES, Format())
+
+
+def test_a_kind_is_settled_on_all_rows(people, small_batches):
+    frame = people.with_columns(late=pl.Series(["1", "2"] * 1000 + ["many"] * 1000))
+    assert "late=many" in load(save(frame, "p.csv"), ROLES, Format()).encoder.feature_names
+
+
+def test_only_the_whole_has_a_size_limit(people, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1000)
+    stream = scan(save(people, "p.csv"), ROLES, Format())
+    with pytest.raises(InputError, match="held in memory whole"):
+        stream.whole()
+
+
+def test_a_file_that_changes_between_passes_is_refused(people, small_batches):
+    stream = scan(save(people, "p.csv"), ROLES, Format())
+    save(people[:2500], "p.csv")
+    with pytest.raises(InputError, match="changed while"):
+        list(stream)
+
+
+def test_some_labels_by_id(people, small_batches, capsys):
+    Path("l.csv").write_text("Sex;Code\nF;02999\nM;00001\nM;1\nM;00001\n")
+    roles = Roles(hide=["sex"], id="code", labels=Path("l.csv"))
+    data = load(save(people.drop("sex"), "p.parquet"), roles, Format())
+    assert data.hidden[0].codes.tolist() == [-1, 1] + [-1] * 2997 + [0]
+    assert "1 of 3, such as '1'" in capsys.readouterr().err
+    Path("link.csv").hardlink_to("l.csv")
+    with pytest.raises(InputError, match="is the input"):
+        data.write(Path("link.csv"), ["x"], data.X[:, :1])
+
+
+@pytest.mark.parametrize("labels", ["l.csv", "l.npy"])
+def test_labels_by_row_for_an_array(people, small_batches, labels):
+    X = np.random.default_rng(0).normal(5, 3, size=(N_ROWS, 4)).astype(np.float32)
+    X[:, 0] = 1
+    np.save("x.npy", X)
+    np.save("l.npy", people["sex"].to_list())
+    save(people.select("sex"), "l.csv")
+    roles = Roles(hide=["sex"], labels=Path(labels))
+    data = load(Path("x.npy"), roles, Format())
+    np.testing.assert_array_equal(data.X, X, strict=True)
+    assert data.hidden[0].codes.tolist() == [1] * 2000 + [0] * 1000
+    assert load(Path("x.npy"), roles, Format(scale=True)).X[:, 1].std() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("content", "id", "message"),
+    [
+        ("sex\nF\nM\nF\n", None, "has 3 rows, but p.csv has 3,000"),
+        ("code,sex\n00001,F\n00002,M\n", None, "both have a column 'code'.*--id"),
+        ("code,sex\n1,F\n2,M\n", "code", "No 'code' of l.csv is in p.csv"),
+        ("code,sex\n00001,F\n00001,M\n", "code", "different labels to '00001'"),
+        ("code,sexe\n00001,F\n00002,M\n", "code", "Did you mean 'sexe'"),
+    ],
+)
+def test_labels_that_do_not_match(people, content, id, message):
+    Path("l.csv").write_text(content)
+    roles = Roles(hide=["sex"], id=id, labels=Path("l.csv"))
+    with pytest.raises(InputError, match=message):
+        load(save(people.drop("sex"), "p.csv"), roles, Format())
+
+
+def test_a_recipe_reads_a_later_file(people):
+    data = load(save(people, "p.csv"), ROLES, Format())
+    recipe = through_json(data.stream.recipe)
+    assert recipe == data.stream.recipe
+    later = people.select("town", "late", "height", "code").rename(str.upper)
+    found = scan_like(save(later, "q.parquet"), recipe, Format()).whole()
+    np.testing.assert_array_equal(found.X, data.X)
+    assert found.ids[0] == "CODE"
+    later = later[:1].with_columns(TOWN=pl.lit("Bern"))
+    with pytest.warns(UnseeWarning, match="'Bern', which the model has not seen"):
+        found = scan_like(save(later, "q.csv"), recipe, Format()).whole()
+    np.testing.assert_array_equal(found.X[0], [*data.X[0, :2], 0, 0, 0, 0])
+    with pytest.raises(InputError, match=r"lacks columns .*: 'late', 'town'"):
+        scan_like(save(people.drop("late", "town"), "q.csv"), recipe, Format())
+
+
+def test_a_recipe_remembers_given_names(people):
+    people.write_csv("p.csv", include_header=False)
+    data = load(Path("p.csv"), ROLES, Format(names=",".join(people.columns)))
+    for frame, has_header in [
+        (people, False),
+        (people.drop("sex"), False),
+        (people.select("height", "late", "town"), False),
+        (people.select(reversed(people.columns)), True),
+    ]:
+        frame.write_csv("q.csv", include_header=has_header)
+        found = scan_like(Path("q.csv"), through_json(data.stream.recipe), Format()).whole()
+        np.testing.assert_array_equal(found.X, data.X)
+
+
+RECIPE = Recipe(Encoding((Scaling("n", 1.0, 1.0, 2.0), OneHot("c", ("a",), (), True)), False))
+JUNK = [None, True, 0, -1.5, 10**400, np.inf, "", "\ud800", [], ["a", "a"], [[]], [1], {}, {"a": 1}]
+
+
+@pytest.mark.parametrize("junk", JUNK, ids=range(len(JUNK)))
+def test_a_damaged_recipe_is_refused_or_comes_back_as_it_is(junk):
+    data = RECIPE.to_data()
+    for entries in (data, *data["columns"]):
+        for key, value in list(entries.items()):
+            entries[key] = junk
+            try:
+                assert through_json(Recipe.from_data(data)).to_data() == data
+            except InputError:
+                assert junk != value or type(junk) is not type(value)
+            entries[key] = value
+
+
+@pytest.mark.parametrize("change", [{"scale": 0}, {"fill": np.nan}, {"column": "c"}, {"new": 1}])
+def test_a_recipe_that_makes_no_sense_is_refused(change):
+    data = RECIPE.to_data()
+    data["columns"][0] |= change
+    with pytest.raises(InputError, match="damaged"):
+        Recipe.from_data(data)
+
+
+def test_adults_recipe_reads_its_test_file(shared, judge):
+    roles, folder = Roles(hide=["sex"], keep=["income"]), shared / "data/tables"
+    recipe = scan(folder / "adult.data", roles, Format(names=judge.ADULT_COLUMNS)).recipe
+    data = scan_like(folder / "adult.test", through_json(recipe), Format()).whole()
+    first = dict(zip(data.encoder.feature_names, data.encoder.to_own_units(data.X)[0], strict=True))
+    assert len(data.X) == 16281
+    assert (first["age"], first["workclass=Private"]) == pytest.approx((25, 1))
+    assert data.copied[0].n_unique() == 2
+
+
+def test_word_vectors_go_through_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X = np.random.default_rng(0).normal(size=(400, 5))
+    X[::2, 0] += 4
+    Path("v.txt").write_text("".join(f"w{i} {' '.join(map(str, x))}\n" for i, x in enumerate(X)))
+    Path("l.csv").write_text("term,g\n" + "".join(f"w{i},{'fm'[i % 2]}\n" for i in range(200)))
+    assert main(["project", "v.txt", "--labels", "l.csv", "--hide", "g", "--out", "o.bin"]) == 0
+    found = read_table("o.bin")
+    assert found["word"].to_list() == [f"w{i}" for i in range(400)]
+    assert abs(found["x1"][200::2].mean() - found["x1"][201::2].mean()) < 0.5
