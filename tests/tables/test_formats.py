@@ -99,6 +99,8 @@ def any_batches(request, monkeypatch):
     if request.param:
         monkeypatch.setattr(limits, "BATCH_BYTES", 23)
         monkeypatch.setattr(limits, "BATCH_CELLS", 9)
+        monkeypatch.setattr("unsee.tables.formats.parquet._GROUP_BYTES", 0)
+        monkeypatch.setattr("unsee.tables.formats.parquet._OPEN_COLUMNS", 2)
 
 
 @pytest.mark.parametrize("content", TABLES.values(), ids=TABLES)
@@ -136,7 +138,7 @@ def test_a_sheet_as_people_lay_it_out(saved):
         read_table(path, sheet="x")
 
 
-def test_parquet_types(saved):
+def test_parquet_types(saved, any_batches):
     columns = {
         "flag": [True, False],
         "price": [Decimal("1.25"), None],

@@ -12,7 +12,7 @@ FREE_UNPACKED_BYTES = 2**30
 MAX_PACKING = 200
 """How many times its own size a file may unpack to, once that is over `FREE_UNPACKED_BYTES`."""
 
-BATCH_CELLS = 2**22
+BATCH_CELLS = 2**21
 BATCH_BYTES = 2**23
 
 

@@ -18,7 +18,7 @@ WORD = "word"
 """The column that names the rows of a file of word vectors."""
 
 _LISTED_NAMES = 20
-_CACHED_BYTES = 2**27
+_CACHED_BYTES = 2**26
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +84,8 @@ class Table:
     """Rows under unique names, to be gone through any number of times. A small table is read once.
 
     `decimal` is the mark that settles a number such as 1,234, or None when the file does not
-    show it. `notes` say what was skipped or guessed, and are complete after one pass.
+    show it. `notes` say what was skipped or guessed, and are complete after one pass. `first`
+    is a sample of the rows, for a reader whose first batch is costly.
     """
 
     def __init__(
@@ -92,6 +93,7 @@ class Table:
         source: str,
         read: Reader,
         *,
+        first: Batch | None = None,
         decimal: str | None = ".",
         notes: list[str] | None = None,
         shape: Shape = "table",
@@ -101,8 +103,8 @@ class Table:
         self._read = read
         self._cached: list[Batch] | None = None
         self._n_rows: int | None = None
-        first = next((batch for batch in read(None) if batch.n_rows), None)
-        if first is None:
+        first = first or next((batch for batch in read(None) if batch.n_rows), None)
+        if first is None or not first.n_rows:
             raise no_rows(source)
         self.types = {name: column.dtype for name, column in first.cells.items()}
         check_width(len(self.types), source)

@@ -41,9 +41,15 @@ def _as_array(data: Any, source: str) -> Any:
     return array
 
 
-def typed_batch(columns: Iterable[tuple[str, pl.Series]], source: str) -> Batch:
-    """A column of equally long lists of numbers becomes `name[0]`, `name[1]` and so on."""
-    cells = [pair for name, column in columns for pair in _flattened(name, column, source)]
+def typed_batch(
+    columns: Iterable[tuple[str, pl.Series]], source: str, widths: dict[str, int] | None = None
+) -> Batch:
+    """A column of equally long lists of numbers becomes `name[0]`, `name[1]` and so on.
+
+    `widths` remembers those lengths from the first batch to the later ones.
+    """
+    widths = {} if widths is None else widths
+    cells = [pair for name, column in columns for pair in _flattened(name, column, source, widths)]
     return Batch(dict(zip(unique_names([n for n, _ in cells]), (c for _, c in cells), strict=True)))
 
 
@@ -87,7 +93,9 @@ def _from_pandas(column: Any) -> pl.Series:
     return from_numpy(column.astype(object).where(column.notna(), None).to_numpy())
 
 
-def _flattened(name: str, column: pl.Series, source: str) -> Iterator[tuple[str, pl.Series]]:
+def _flattened(
+    name: str, column: pl.Series, source: str, widths: dict[str, int]
+) -> Iterator[tuple[str, pl.Series]]:
     dtype = column.dtype
     if dtype.is_integer() or dtype in (pl.Float32, pl.Float64):
         yield name, column
@@ -95,12 +103,21 @@ def _flattened(name: str, column: pl.Series, source: str) -> Iterator[tuple[str,
         yield name, column.cast(pl.Float32 if dtype.is_float() else pl.Float64)
     elif isinstance(dtype, pl.Struct):
         for part in column.struct.unnest():
-            yield from _flattened(f"{name}.{part.name}", part, source)
-    elif isinstance(dtype, pl.List | pl.Array) and (width := _width(column, dtype)):
+            yield from _flattened(f"{name}.{part.name}", part, source, widths)
+    elif isinstance(dtype, pl.List | pl.Array) and (
+        width := widths.setdefault(name, _width(column, dtype))
+    ):
         check_width(width, source)
         lists = column.cast(pl.List(dtype.inner))
+        if (lists.list.len() != width).any():
+            raise InputError(
+                f"The lists in column {name!r} of {source} differ in length. "
+                "Make them equally long, or drop the column."
+            )
         for i in range(width):
-            yield from _flattened(f"{name}[{i}]", lists.list.get(i, null_on_oob=True), source)
+            yield from _flattened(
+                f"{name}[{i}]", lists.list.get(i, null_on_oob=True), source, widths
+            )
     elif dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
         yield name, pl.Series(list(map(_text, column.to_list())), dtype=pl.String)
     else:

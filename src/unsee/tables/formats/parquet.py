@@ -1,8 +1,8 @@
 """Parquet, a few pages at a time, however large its row groups are."""
 
+import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
 from typing import IO
 
 import polars as pl
@@ -17,9 +17,14 @@ from unsee.tables.source import Source, damaged
 from unsee.tables.table import Batch, Hints, Table
 
 _BUFFER_BYTES = 2**16
+_SAMPLE_ROWS = 200
+_GROUP_BYTES = 2**26
+# Each column that is being read holds pages and a dictionary, a few megabytes in all.
+_OPEN_COLUMNS = 16
 
 
 def read(source: Source, hints: Hints) -> Table:
+    widths: dict[str, int] = {}
     with _opened(source) as file:
         about = file.metadata
         limits.check_width(about.num_columns, source.name)
@@ -28,32 +33,76 @@ def read(source: Source, hints: Hints) -> Table:
         n_bytes = max(n_cells, sum(group.total_byte_size for group in groups))
         limits.check_unpacked(n_bytes, source.size, source.name)
         stored = file.schema_arrow.names
-        first = next(_batches(file, source, 1, None), Batch({}))
+        tops = [next(_rows(file, _SAMPLE_ROWS, None, band), None) for band in _bands(stored)]
+        first = _batch([top for top in tops if top is not None], source, widths)
         row_bytes = max(8 * len(first.cells), n_bytes // max(1, about.num_rows))
     n_rows = limits.batch_rows(row_bytes // 8)
 
     def read_batches(needed: Collection[str] | None) -> Iterator[Batch]:
-        is_plain = needed is not None and stored == list(first.cells)
-        columns = [name for name in stored if name in (needed or ())] if is_plain else None
+        is_plain = needed and stored == list(first.cells)
+        columns = [name for name in stored if name in (needed or ())] if is_plain else []
         with _opened(source) as file:
-            for batch in _batches(file, source, n_rows, columns or None):
-                if list(batch.cells) != (columns or list(first.cells)):
-                    raise InputError(
-                        f"{source.name} has a column with lists of numbers that differ in length. "
-                        "Make them equally long, or drop the column."
-                    )
-                yield batch
+            for index, group in enumerate(groups):
+                is_small = max(group.total_byte_size, group.num_rows * row_bytes) <= _GROUP_BYTES
+                bands = [columns or None] if is_small else _bands(columns or stored)
+                for parts in _side_by_side(file, n_rows, index, bands):
+                    yield _batch(parts, source, widths)
 
-    return Table(source.name, read_batches, decimal=hints.decimal or ".")
+    return Table(source.name, read_batches, first=first, decimal=hints.decimal or ".")
 
 
-def _batches(
-    file: pq.ParquetFile, source: Source, n_rows: int, columns: list[str] | None
-) -> Iterator[Batch]:
-    for rows in file.iter_batches(n_rows, columns=columns, use_threads=False):
+def _bands(names: list[str]) -> list[list[str] | None]:
+    """Runs of columns to read together. None is for all, whose names do not tell them apart."""
+    if len(set(names)) < len(names):
+        return [None]
+    return [names[i : i + _OPEN_COLUMNS] for i in range(0, len(names), _OPEN_COLUMNS)]
+
+
+def _rows(
+    file: pq.ParquetFile, n_rows: int, groups: list[int] | None, band: list[str] | None
+) -> Iterator[pa.RecordBatch]:
+    for rows in file.iter_batches(n_rows, groups, band, use_threads=False):
         rows.validate(full=True)
-        series = map(pl.Series, rows.columns)
-        yield typed_batch(zip(rows.schema.names, series, strict=True), source.name)
+        yield rows
+
+
+def _side_by_side(
+    file: pq.ParquetFile, n_rows: int, group: int, bands: list[list[str] | None]
+) -> Iterator[list[pa.RecordBatch]]:
+    """A row group's batches, in a part for each band. Several bands meet in a temporary file."""
+    if len(bands) == 1:
+        yield from ([rows] for rows in _rows(file, n_rows, [group], bands[0]))
+        return
+    with tempfile.TemporaryFile() as scratch:
+        places = [[_put(scratch, rows) for rows in _rows(file, n_rows, [group], b)] for b in bands]
+        for offsets in zip(*places, strict=True):
+            yield [_get(scratch, offset) for offset in offsets]
+
+
+def _put(scratch: IO[bytes], rows: pa.RecordBatch) -> int:
+    offset = scratch.tell()
+    try:
+        with pa.ipc.new_stream(scratch, rows.schema) as writer:
+            writer.write_batch(rows)
+    except OSError as error:
+        raise InputError(
+            f"A large row group does not fit in {tempfile.gettempdir()}: {error.strerror}. "
+            "Set TMPDIR to a folder with room."
+        ) from None
+    return offset
+
+
+def _get(scratch: IO[bytes], offset: int) -> pa.RecordBatch:
+    scratch.seek(offset)
+    return pa.ipc.open_stream(scratch).read_next_batch()
+
+
+def _batch(parts: list[pa.RecordBatch], source: Source, widths: dict[str, int]) -> Batch:
+    names = [name for part in parts for name in part.schema.names]
+    columns = [pl.Series(column) for part in parts for column in part.columns]
+    if len(set(map(len, columns))) > 1:
+        raise damaged(source, "Parquet")
+    return typed_batch(zip(names, columns, strict=True), source.name, widths)
 
 
 @contextmanager
@@ -76,13 +125,15 @@ def _opened(source: Source) -> Iterator[pq.ParquetFile]:
 
 
 def write(stream: IO[bytes], blocks: Blocks) -> None:
-    """A row group for each block. Floats rarely repeat, so they get no dictionary."""
-    tables = (block.to_frame().to_arrow() for block in blocks)
+    """Floats rarely repeat, so they get no dictionary."""
+    tables = _row_groups(blocks)
     first = next(tables)
     texts = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
     writer = pq.ParquetWriter(stream, first.schema, use_dictionary=texts, write_page_checksum=True)
     try:
-        for table in chain([first], tables):
+        writer.write_table(first)
+        del first
+        for table in tables:
             writer.write_table(table)
     except BaseException:
         # Left open, the writer would try again when it is collected, and complain.
@@ -91,3 +142,15 @@ def write(stream: IO[bytes], blocks: Blocks) -> None:
             writer.writer.close()
         raise
     writer.close()
+
+
+def _row_groups(blocks: Blocks) -> Iterator[pa.Table]:
+    """Blocks put together, since the description of each group stays in memory to the end."""
+    held = []
+    for block in blocks:
+        held.append(block.to_frame().to_arrow())
+        if sum(table.nbytes for table in held) >= _GROUP_BYTES / 2:
+            yield pa.concat_tables(held)
+            held = []
+    if held:
+        yield pa.concat_tables(held)
