@@ -179,6 +179,9 @@ def _cells(column: Any) -> NDArray[Any]:
 def _read_column(name: str, cells: NDArray[Any]) -> Label:
     if cells.ndim != 1:
         raise InputError(f"{name!r} must be one column of values, but its shape is {cells.shape}.")
+    if cells.dtype.kind == "O" and set(map(type, cells)) == {str}:  # Hashing beats sorting text.
+        places = {text: code for code, text in enumerate(sorted(set(cells)))}
+        return Classes(name, np.fromiter(map(places.get, cells), int, len(cells)), tuple(places))
     if cells.dtype.kind == "O":
         known = np.fromiter(map(_is_known, cells), bool, len(cells))
         kinds = set(map(type, cells[known]))
@@ -186,18 +189,21 @@ def _read_column(name: str, cells: NDArray[Any]) -> Label:
     else:
         known = cells == cells
         is_numeric = cells.dtype.kind in "iuf"
-    present = np.array(cells[known].tolist()) if is_numeric else cells[known].astype(str)
+    present = cells if known.all() else cells[known]
+    if cells.dtype.kind == "O":
+        present = np.array(present.tolist()) if is_numeric else present.astype(str)
     if is_numeric and np.isinf(present).any():
         raise InputError(f"{name!r} holds infinity. Use NaN or None for a missing value.")
-    distinct, inverse = np.unique(present, return_inverse=True)
+    distinct = np.unique(present)
     if is_numeric and not _are_codes(distinct, len(present)):
         values = np.full(len(cells), np.nan)
         values[known] = present
         return Quantity(name, values)
     codes = np.full(len(cells), MISSING)
-    codes[known] = inverse
-    names = (str(value).removesuffix(".0") if is_numeric else str(value) for value in distinct)
-    return Classes(name, codes, tuple(names))
+    codes[known] = np.searchsorted(distinct, present)
+    if is_numeric:
+        return Classes(name, codes, tuple(str(v).removesuffix(".0") for v in distinct.tolist()))
+    return Classes(name, codes, tuple(distinct.astype(str).tolist()))
 
 
 def _is_known(cell: Any) -> bool:

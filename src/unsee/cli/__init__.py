@@ -10,6 +10,7 @@ from unsee.cli.audit import audit
 from unsee.cli.demo import demo
 from unsee.cli.map import map_file
 from unsee.cli.project import project
+from unsee.cli.separable import separable
 from unsee.cli.terminal import plain_warnings, tell
 from unsee.errors import ImpossibleError, InputError
 
@@ -58,4 +59,5 @@ def _app() -> App:
     app.command(map_file, name="map")
     app.command(project)
     app.command(audit)
+    app.command(separable)
     return app

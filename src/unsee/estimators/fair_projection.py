@@ -1,33 +1,44 @@
 """The projection as a scikit-learn transformer."""
 
-from typing import Any, Self
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
-from unsee.estimators.inputs import features, hidden_labels, varying_labels
-from unsee.labels import as_classes, combine, read_labels
+from unsee.estimators.inputs import hidden_labels, varying_labels
+from unsee.labels import read_labels
 from unsee.projection.fitting import METHODS, fit_projection
 from unsee.projection.removal import orthonormal
-from unsee.validation import as_matrix, check_choice
+from unsee.streaming.batches import InMemory, Labels, Source, Stream, subgroups
+from unsee.streaming.blocks import as_rows, map_blocks
+from unsee.streaming.partitions import Partitions, gather, is_dask, map_lazily, stand_in
+from unsee.validation import as_matrix, check_choice, check_number
 
 
 class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Project so that linear models lose an attribute, while chosen classifiers stay as they are.
 
     Nonlinear models may still read the attribute, and so may any model up to `leakage_floor_`.
+    `X` may be an array, a pandas or polars frame, a sparse matrix, or a Dask array or frame.
 
     Parameters
     ----------
-    method : "balanced"
-        On the fit rows, no logistic model of the result beats the one that sees only the kept
-        scores.
+    method : "balanced", "kirchberger" or "max_overlap"
+        After "balanced", no logistic model of the fit rows beats the one that sees only the kept
+        scores. The others are the paper's, for two groups. "kirchberger" only makes their hulls
+        meet, which hides next to nothing. "max_overlap" leaves the largest SVM overlap.
     oblique : bool
         Move the rows as little as possible. False projects at right angles, as the paper does.
     kept_normals : array of shape (m, d), optional
         Weights of linear classifiers of your own to keep, besides those fitted to `y`.
+    time_limit : float or None
+        The seconds that "kirchberger" may search for other hyperplanes, if the first do not serve.
 
     Attributes
     ----------
@@ -36,9 +47,12 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     kept_normals_ : array of shape (m, d)
         Unit normals of the kept classifiers: `X @ kept_normals_.T` does not change.
     leakage_floor_ : float
-        The AUC at which the kept scores alone reveal the attribute; the worst, if there are several.
+        The AUC at which the kept scores alone reveal the attribute; the worst, of several.
+        It is a lower bound, and not a measurement of the result. Only "balanced" aims to reach it.
     subgroups_ : tuple
         For each subgroup of `within`: `name`, `attribute`, `n_rows`, and `floor` or else `problem`.
+    certificate_ : Certificate
+        A proof of the method's guarantee on the fit rows, which its `verify` checks.
 
     Examples
     --------
@@ -49,14 +63,24 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     True
     >>> round(model.leakage_floor_, 1)
     0.5
+    >>> model.certificate_.verify(X, sensitive_features=sensitive, removed=model.directions_)
+    True
     """
 
+    __metadata_request__fit: ClassVar = {"sensitive_features": True, "within": True}
+
     def __init__(
-        self, method: str = "balanced", oblique: bool = True, *, kept_normals: Any = None
+        self,
+        method: str = "balanced",
+        oblique: bool = True,
+        *,
+        kept_normals: Any = None,
+        time_limit: float | None = 60.0,
     ) -> None:
         self.method = method
         self.oblique = oblique
         self.kept_normals = kept_normals
+        self.time_limit = time_limit
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any, within: Any = None) -> Self:
         """Learn to hide `sensitive_features`, also inside each subgroup of `within`, and keep `y`.
@@ -64,32 +88,70 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Each may have several columns and missing values. Raises `ImpossibleError` if the kept
         labels alone give the attribute away.
         """
-        X = features(self, X, fitting=True, min_rows=2)
-        subgroups = [as_classes(label) for label in read_labels(within, len(X), "within")]
+        if is_dask(X):
+            parts = Partitions.of(X)
+            labels = _labels(parts.n_rows, y, sensitive_features, within)
+            return self._fit(replace(parts, labels=labels), stand_in(X))
+        X = as_rows(X)
+        return self._fit(InMemory(X, _labels(X.shape[0], y, sensitive_features, within)), X)
+
+    def fit_batches(self, batches: Iterable[Sequence[Any]]) -> Self:
+        """`fit`, from tuples `(X, hidden, kept, within)` that are read a few times over.
+
+        The last three are None or lists of `unsee.labels.Classes` and `Quantity`, with the same
+        names and class codes in every tuple.
+        """
+        stream = Stream(batches)
+        if not stream.labels.hidden:
+            raise InputError("Nothing to hide. Give each batch a hidden label.")
+        return self._fit(stream, stream.first)
+
+    def transform(self, X: Any) -> Any:
+        """The projected rows, with the columns of `X`: an array, or a lazy table for a Dask one.
+
+        The attribute is not needed.
+        """
+        check_is_fitted(self, "directions_")
+        if is_dask(X):
+            self._check_columns(stand_in(X), fitting=False)
+            return map_lazily(self._removal.apply, X)
+        X = as_rows(X)
+        self._check_columns(X, fitting=False)
+        return map_blocks(self._removal.apply, X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _fit(self, source: Source, columns: Any) -> Self:
+        limit = self.time_limit
         fitted = fit_projection(
-            X,
-            hidden_labels(sensitive_features, len(X)),
-            varying_labels(y, len(X), "y"),
-            normals=self._given_normals(X.shape[1]),
-            within=combine(subgroups) if subgroups else None,
+            source,
+            normals=self._given_normals(columns.shape[1]),
             method=check_choice("method", self.method, METHODS),
             oblique=bool(self.oblique),
+            time_limit=None if limit is None else check_number("time_limit", limit, 0),
         )
+        self._check_columns(columns, fitting=True)
         self._removal = fitted.removal
         self.directions_ = orthonormal(fitted.removal.directions)
         self.kept_normals_ = fitted.kept.normals
         self.leakage_floor_ = fitted.floor
         self.subgroups_ = fitted.subgroups
+        self.certificate_ = fitted.certificate
         return self
 
-    def transform(self, X: Any) -> Floats:
-        """The projected rows, with the columns of `X`. The attribute is not needed."""
-        check_is_fitted(self, "directions_")
-        return self._removal.apply(features(self, X, fitting=False))
+    def _check_columns(self, X: Any, *, fitting: bool) -> None:
+        try:
+            validate_data(self, X, reset=fitting, skip_check_array=True)
+        except (TypeError, ValueError) as error:
+            raise InputError(str(error)) from None
 
-    def _given_normals(self, n_columns: int) -> Floats | None:
+    def _given_normals(self, n_columns: int) -> Floats:
         if self.kept_normals is None:
-            return None
+            return np.empty((0, n_columns))
         normals = as_matrix(self.kept_normals, "kept_normals")
         if normals.shape[1] != n_columns:
             raise InputError(
@@ -97,3 +159,13 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "Give one row of weights for each classifier."
             )
         return normals
+
+
+def _labels(n_rows: int, y: Any, sensitive_features: Any, within: Any) -> Labels:
+    if n_rows < 2:
+        raise InputError(f"X needs at least 2 rows, but n_samples = {n_rows}.")
+    return Labels(
+        tuple(hidden_labels(gather(sensitive_features), n_rows)),
+        tuple(varying_labels(gather(y), n_rows, "y")),
+        subgroups(read_labels(gather(within), n_rows, "within")),
+    )

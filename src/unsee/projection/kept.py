@@ -7,9 +7,9 @@ import numpy as np
 
 from unsee.arrays import Floats
 from unsee.geometry import max_margin, separate
-from unsee.labels import Classes, Label, Quantity
-from unsee.projection.logistic import fit_logistic
-from unsee.projection.moments import Moments
+from unsee.labels import Classes, Label, Quantity, check_varies
+from unsee.projection.classifier import logistic_normals
+from unsee.projection.moments import Moments, Shifted
 
 
 @dataclass(frozen=True)
@@ -19,49 +19,54 @@ class Kept:
     normals: Floats
     owners: tuple[str, ...]
 
+    @classmethod
+    def named(cls, normals: Floats, owners: Sequence[str]) -> "Kept":
+        """From normals of any length. One that is 0 reads nothing, and is left out."""
+        lengths = np.linalg.norm(normals, axis=1)
+        rows = np.flatnonzero(lengths)
+        return cls(normals[rows] / lengths[rows, None], tuple(owners[row] for row in rows))
+
     @property
     def names(self) -> list[str]:
         return list(dict.fromkeys(self.owners))
 
-    def scores(self, X: Floats) -> Floats:
-        """The kept scores of each row, up to a constant."""
-        return np.subtract(X, X[0], dtype=np.float64) @ self.normals.T
-
-    def only(self, names: Sequence[str]) -> "Kept":
-        """The classifiers of some of the labels."""
-        rows = [row for row, owner in enumerate(self.owners) if owner in names]
-        return Kept(self.normals[rows], tuple(self.owners[row] for row in rows))
+    def only(self, names: Sequence[str]) -> Floats:
+        """The normals of some of the labels."""
+        return self.normals[[row for row, owner in enumerate(self.owners) if owner in names]]
 
 
-def fit_kept(X: Floats, labels: Sequence[Label], given: Floats | None = None) -> Kept:
+def fit_kept(X: Floats, labels: Sequence[Label], given: Floats) -> Kept:
     """A linear model for each label, fitted on the rows that have it, after the `given` normals."""
-    named = [] if given is None else [(f"kept_normals[{i}]", row) for i, row in enumerate(given)]
+    normals, owners = [given], [f"kept_normals[{row}]" for row in range(len(given))]
     for label in labels:
-        normals = _normals(X[label.known], label.take(label.known))
-        named += [(label.name, normal) for normal in normals]
-    units = [(name, normal / np.linalg.norm(normal)) for name, normal in named if normal.any()]
-    normals = np.array([normal for _, normal in units], dtype=np.float64)
-    return Kept(normals.reshape(-1, X.shape[1]), tuple(name for name, _ in units))
+        known = label.take(label.known)
+        check_varies(known)
+        normals.append(_normals(X if label.known.all() else X[label.known], known))
+        owners += [label.name] * len(normals[-1])
+    return Kept.named(np.vstack(normals, dtype=np.float64), owners)
 
 
 def _normals(X: Floats, label: Label) -> Floats:
-    moments = Moments.of(X)
+    # On standardised columns, neither margin nor penalty depends on the columns' units. Turning
+    # them to their principal axes changes neither, and leaves fewer columns than rows.
+    moments = Moments.of(Shifted.of(X))
+    axes, deviations = moments.spectrum
+    if not len(deviations):
+        return np.empty((0, X.shape[1]))
+    view = axes / moments.scale[:, None]
+    turned = (X - moments.mean) @ view
     if isinstance(label, Quantity):
-        whitener = moments.whitener()
-        covariances = (X - moments.mean).T @ (label.values - label.values.mean())
-        return (whitener @ (whitener.T @ covariances))[None]
-    # On standardised columns, neither margin nor penalty depends on the columns' units.
-    standard = (X - moments.mean) / moments.scale
-    normals = _widest_margins(standard, label)
-    if normals is None:
-        normals = fit_logistic(standard, label.codes, ridge=1.0, tolerance=1e-7).coef_
-    return normals / moments.scale
+        return ((label.values - label.values.mean()) @ turned / deviations**2)[None] @ view.T
+    normals = _widest_margins(turned, label)
+    return (logistic_normals(turned, label) if normals is None else normals) @ view.T
 
 
 def _widest_margins(X: Floats, label: Classes) -> Floats | None:
     """For each class the maximum-margin normal against the rest, if all of them have one."""
-    codes = [1] if len(label.names) == 2 else range(len(label.names))
-    sides = [label.codes == code for code in codes]
+    codes = np.arange(1, 2) if len(label.names) == 2 else np.arange(len(label.names))
+    # The largest class is the likeliest to have none, and that ends the search.
+    sides = (label.codes == code for code in codes[np.argsort(-label.counts[codes])])
     if not all(separate(X[side], X[~side]).separable for side in sides):
         return None
+    sides = (label.codes == code for code in codes)
     return np.array([max_margin(X[side], X[~side]).normal for side in sides])

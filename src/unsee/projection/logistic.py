@@ -1,16 +1,81 @@
-"""Logistic regression, solved tightly enough for its optimality conditions to be relied on."""
+"""Logistic regression, solved tightly enough for its optimality conditions to be relied on.
 
-import warnings
+The first class has the logit 0. `weights` has a row for each other class.
+"""
 
-from sklearn.linear_model import LogisticRegression
+from dataclasses import dataclass
 
-from unsee.arrays import Floats, Ints
+import numpy as np
+from scipy.special import log_softmax
+
+from unsee.arrays import Floats
+
+_SETTLED = 1e-17
+"""The gain in loss for each row that a step must promise. The gradient is about its root."""
+
+_LOSS_ROUNDING = 1e-12
+_BACKTRACK = 0.25
 
 
-def fit_logistic(X: Floats, codes: Ints, *, ridge: float, tolerance: float) -> LogisticRegression:
-    """Minimise the summed log loss plus `ridge`/2 · ‖weights‖², on columns of like scale."""
-    model = LogisticRegression(C=1 / ridge, solver="newton-cg", tol=tolerance, max_iter=200)
-    with warnings.catch_warnings():
-        # The line search complains when rounding, rather than the tolerance, ends the descent.
-        warnings.filterwarnings("ignore", message=".*(line search|Line Search|Rounding errors)")
-        return model.fit(X, codes)
+def log_probabilities(design: Floats, weights: Floats) -> Floats:
+    """A column for each class."""
+    # With the classes along the first axis, the sums over them run over long rows.
+    logits = np.vstack([np.zeros(len(design)), weights @ design.T])
+    return log_softmax(logits, axis=0).T
+
+
+@dataclass(frozen=True)
+class Slope:
+    """The summed log loss of `n` rows, with its first two derivatives. Those of batches add up."""
+
+    n: float
+    loss: float
+    gradient: Floats
+    hessian: Floats
+
+    @classmethod
+    def at(cls, design: Floats, one_hot: Floats, logs: Floats) -> "Slope":
+        """`one_hot` holds each row's weight at its class; `logs` are its `log_probabilities`."""
+        counts, probabilities = one_hot.sum(axis=1, keepdims=True), np.exp(logs[:, 1:])
+        gradient = (counts * probabilities - one_hot[:, 1:]).T @ design
+        # Each row adds (diag p − p pᵀ) ⊗ x xᵀ.
+        rooted = design * np.sqrt(counts)
+        spread = (probabilities[:, :, None] * rooted[:, None]).reshape(len(design), -1)
+        hessian, width = -spread.T @ spread, design.shape[1]
+        for start in range(0, len(hessian), width):
+            own = slice(start, start + width)
+            hessian[own, own] += spread[:, own].T @ rooted
+        return cls(counts.sum(), -(one_hot * logs).sum(), gradient, hessian)
+
+    def __add__(self, other: "Slope") -> "Slope":
+        return Slope(
+            self.n + other.n,
+            self.loss + other.loss,
+            self.gradient + other.gradient,
+            self.hessian + other.hessian,
+        )
+
+
+class Newton:
+    """Damped Newton steps on the loss plus `ridge`/2 · ‖weights‖², one for each pass over the rows.
+
+    The caller measures the slope at `weights` and calls `advance`, until `is_settled`.
+    """
+
+    def __init__(self, weights: Floats, ridge: float) -> None:
+        self.weights, self.is_settled = weights, False
+        self._ridge, self._best, self._least = ridge, weights, np.inf
+
+    def advance(self, slope: Slope) -> None:
+        loss = slope.loss + self._ridge / 2 * (self.weights**2).sum()
+        if loss > self._least + _LOSS_ROUNDING * slope.n:
+            self.weights = self._best + _BACKTRACK * (self.weights - self._best)
+            return
+        self._best, self._least = self.weights, loss
+        gradient = (slope.gradient + self._ridge * self.weights).ravel()
+        curvatures, axes = np.linalg.eigh(slope.hessian)
+        floor = np.finfo(np.float64).eps * curvatures[-1]
+        step = axes @ (gradient @ axes / (np.maximum(curvatures, floor) + self._ridge))
+        self.is_settled = bool(step @ gradient <= _SETTLED * slope.n)
+        if not self.is_settled:
+            self.weights = self.weights - step.reshape(self.weights.shape)

@@ -2,72 +2,172 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from unsee.arrays import Floats
+from unsee.arrays import Floats, Ints
 from unsee.geometry import separate
-from unsee.labels import Classes, Label, Quantity, combine
+from unsee.labels import Classes, Quantity
 from unsee.projection.kept import Kept
-from unsee.projection.moments import whiten
+from unsee.projection.moments import Moments
+from unsee.projection.survey import Place
+from unsee.streaming.batches import Batch, Source
+from unsee.streaming.sampling import Sample
 
-_EXACT_FIT = 1e-9
+_EXACT_FIT = 1e-7
 """Residuals this small, against the spread of a quantity, mean that the fit is exact."""
+
+_COUNTEREXAMPLES = 200
 
 
 @dataclass(frozen=True)
 class Obstacle:
-    """Kept labels that give the hidden one away, none of them needlessly named, and how."""
+    """Kept labels that give the hidden one away, none of them needlessly named, and how.
+
+    `doubt` is positive for the rows of a batch that contradict this. If `is_twin`, the labels
+    themselves are at fault, whichever classifiers read them.
+    """
 
     culprits: tuple[str, ...]
     reason: str
+    doubt: Callable[[Batch], Floats]
+    is_twin: bool = False
 
     def __str__(self) -> str:
         return f"keeping {' and '.join(map(repr, self.culprits))} {self.reason}"
 
 
-def find_obstacle(X: Floats, hidden: Label, kept: Kept) -> Obstacle | None:
-    """Why no projection that keeps the `kept` scores hides the label, which all rows must have."""
+@dataclass(frozen=True)
+class Inquiry:
+    """Looks for obstacles in a sample, and believes one only if all rows bear it out."""
 
-    def reason(names: Sequence[str]) -> str | None:
-        return _given_away(kept.only(names).scores(X), hidden)
+    source: Source
+    sample: Sample
+    moments: Moments
+    kept: Kept
 
-    if reason(kept.names) is None:
-        return None
-    culprits = _fewest(kept.names, lambda names: reason(names) is not None)
-    return Obstacle(culprits, str(reason(culprits)))
+    def obstacle(self, place: Place) -> Obstacle | None:
+        """Why no projection that keeps the scores hides the label here."""
+        return self.examine(place)[0]
+
+    def examine(self, place: Place) -> tuple[Obstacle | None, Batch]:
+        """The obstacle, and the rows that settle it: the sample's, and any that refuted one."""
+        evidence = self.sample.batch.take(place.rows(self.sample.batch.labels))
+        while obstacle := self._suspect(evidence, place):
+            if self.sample.is_whole:
+                break
+            doubters = partial(_doubters, obstacle, place, evidence.numbers)
+            against = self.source.reduce(doubters, partial(_merge_doubters, obstacle))
+            if not len(against.X):
+                break
+            evidence = Batch.join([evidence, against])
+        return obstacle, evidence
+
+    def _suspect(self, evidence: Batch, place: Place) -> Obstacle | None:
+        def given_away(names: Sequence[str]) -> Obstacle | None:
+            normals = self.moments.whiten(self.kept.only(names))
+            if not len(normals):
+                return None
+            score = partial(_scores, self.moments.mean, normals)
+            is_quantity = isinstance(evidence.labels.hidden[place.attribute], Quantity)
+            find = _exact_fit if is_quantity else _separation
+            return find(evidence, place.attribute, score, tuple(names))
+
+        if place.subgroup is None and (twin := _twin(evidence, place.attribute)):
+            return twin
+        if given_away(self.kept.names) is None:
+            return None
+        return given_away(_fewest(self.kept.names, lambda names: given_away(names) is not None))
 
 
-def find_twin(hidden: Label, kept: Sequence[Label]) -> Obstacle | None:
+def _scores(mean: Floats, normals: Floats, batch: Batch) -> Floats:
+    return (batch.X - mean) @ normals.T
+
+
+def _twin(evidence: Batch, attribute: int) -> Obstacle | None:
     """A kept label whose class tells the hidden class, so that to read one is to read the other."""
-    if not isinstance(hidden, Classes):
-        return None
-    for label in kept:
-        if isinstance(label, Classes):
-            pairs = combine([label, hidden])
-            n_classes, n_groups = (len(one.take(pairs.known).names) for one in (label, hidden))
-            if n_groups > 1 and len(pairs.names) == n_classes:
-                return Obstacle((label.name,), "keeps classes that each hold one group only")
+    hidden = evidence.labels.hidden[attribute]
+    for index, label in enumerate(evidence.labels.kept):
+        if isinstance(hidden, Classes) and isinstance(label, Classes):
+            occurs = np.zeros((len(label.names), len(hidden.names)), bool)
+            occurs[label.codes[label.known], hidden.codes[label.known]] = True
+            # Classes of one row each hold one group, whatever the groups are.
+            repeats = label.known.sum() > occurs.sum()
+            if repeats and occurs.any(axis=0).sum() > 1 and occurs.sum(axis=1).max() == 1:
+                doubt = partial(_new_pairs, occurs, index, attribute)
+                reason = "keeps classes that each hold one group only"
+                return Obstacle((label.name,), reason, doubt, is_twin=True)
     return None
 
 
-def _given_away(scores: Floats, hidden: Label) -> str | None:
-    scores = whiten(scores)
-    if scores.shape[1] == 0:
+def _new_pairs(occurs: Floats, index: int, attribute: int, batch: Batch) -> Floats:
+    label = batch.labels.kept[index]
+    assert isinstance(label, Classes)
+    return 1.0 * (label.known & ~occurs[label.codes, _cells(batch, attribute)])
+
+
+def _exact_fit(
+    evidence: Batch, attribute: int, score: Callable[[Batch], Floats], names: tuple[str, ...]
+) -> Obstacle | None:
+    scores, values = score(evidence), _cells(evidence, attribute)
+    centre, level = scores.mean(axis=0), values.mean()
+    weights = np.linalg.lstsq(scores - centre, values - level, rcond=_EXACT_FIT)[0]
+    slack = _EXACT_FIT * values.std()
+
+    def doubt(batch: Batch) -> Floats:
+        return np.abs(_cells(batch, attribute) - level - (score(batch) - centre) @ weights) - slack
+
+    if doubt(evidence).max() > 0:
         return None
-    if isinstance(hidden, Quantity):
-        values = hidden.values - hidden.values.mean()
-        missed = values - scores @ np.linalg.lstsq(scores, values)[0]
-        is_exact = np.linalg.norm(missed) <= _EXACT_FIT * np.linalg.norm(values)
-        return "keeps scores from which it can be computed exactly" if is_exact else None
+    return Obstacle(names, "keeps scores from which it can be computed exactly", doubt)
+
+
+def _separation(
+    evidence: Batch, attribute: int, score: Callable[[Batch], Floats], names: tuple[str, ...]
+) -> Obstacle | None:
+    scores, hidden = score(evidence), evidence.labels.hidden[attribute]
+    assert isinstance(hidden, Classes)
+    present = np.flatnonzero(hidden.counts)
     # Among many groups, one of a few rows lies at the rim of the scores by chance. That is no
     # reason to leave the others readable, and the floor accounts for it.
-    by_chance = 2 * (scores.shape[1] + 1) if len(hidden.names) > 2 else 0
-    for code in np.flatnonzero(hidden.counts > by_chance):
+    by_chance = 2 * (scores.shape[1] + 1)
+    for code in present[:1] if len(present) == 2 else np.flatnonzero(hidden.counts > by_chance):
         inside = hidden.codes == code
-        if separate(scores[inside], scores[~inside]).separable:
-            return f"keeps scores that alone separate {hidden.names[code]!r} from the other rows"
-    return None
+        plane = separate(scores[inside], scores[~inside])
+        if plane.separable:
+            break
+    else:
+        return None
+
+    def doubt(batch: Batch) -> Floats:
+        heights = score(batch) @ np.asarray(plane.normal) - plane.offset
+        # The smallest float makes a row on the hyperplane count against it.
+        wrong_side = np.where(_cells(batch, attribute) == code, -heights, heights)
+        return wrong_side + np.finfo(np.float64).tiny
+
+    reason = f"keeps scores that alone separate {hidden.names[code]!r} from the other rows"
+    return Obstacle(names, reason, doubt)
+
+
+def _cells(batch: Batch, attribute: int) -> np.ndarray:
+    label = batch.labels.hidden[attribute]
+    return label.values if isinstance(label, Quantity) else label.codes
+
+
+def _doubters(obstacle: Obstacle, place: Place, heard: Ints, batch: Batch) -> Batch:
+    rows = place.rows(batch.labels)
+    return _worst(obstacle, batch.take(rows[~np.isin(batch.numbers[rows], heard)]))
+
+
+def _merge_doubters(obstacle: Obstacle, first: Batch, second: Batch) -> Batch:
+    return _worst(obstacle, Batch.join([first, second]))
+
+
+def _worst(obstacle: Obstacle, batch: Batch) -> Batch:
+    doubts = obstacle.doubt(batch)
+    rows = np.sort(np.argsort(-doubts, kind="stable")[:_COUNTEREXAMPLES])
+    return batch.take(rows[doubts[rows] > 0])
 
 
 def _fewest(names: Sequence[str], suffice: Callable[[Sequence[str]], bool]) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ class Removal:
         if not oblique:
             basis = orthonormal(directions)
             return cls(moments.mean, basis, basis)
-        whitener = moments.whitener()
+        whitener = moments.whitener
         readers = np.linalg.pinv(directions @ whitener).T @ whitener.T
         return cls(moments.mean, directions, readers)
 

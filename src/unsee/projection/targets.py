@@ -1,28 +1,18 @@
 """What a projection has to hide: each hidden label on all rows, and inside each subgroup."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from unsee.arrays import Floats, Ints
 from unsee.errors import ImpossibleError
-from unsee.labels import Classes, Label, Quantity
-from unsee.projection.floor import Floor, fit_floor
-from unsee.projection.kept import Kept
-from unsee.projection.obstacles import Obstacle, find_obstacle, find_twin
+from unsee.labels import Classes, Label, Quantity, check_varies
+from unsee.projection.obstacles import Inquiry, Obstacle
+from unsee.projection.survey import Place, Survey, Tally
+from unsee.streaming.batches import Labels
 
 MIN_SUBGROUP_ROWS = 20
 """Below this, a subgroup's direction is mostly noise, and would still cost a dimension."""
-
-
-@dataclass(frozen=True)
-class Target:
-    """A hidden label on the `rows` of X that have it, in one subgroup or (None) overall."""
-
-    label: Label
-    rows: Ints
-    subgroup: str | None
-    floor: Floor
 
 
 @dataclass(frozen=True)
@@ -36,44 +26,48 @@ class Subgroup:
     problem: str | None
 
 
-def overall_target(X: Floats, hidden: Label, kept: Kept, kept_labels: list[Label]) -> Target:
-    """The label on all the rows that have it. Raises if the kept labels rule out hiding it."""
-    rows = np.flatnonzero(hidden.known)
-    label = hidden.take(rows)
-    if obstacle := find_twin(hidden, kept_labels) or find_obstacle(X[rows], label, kept):
-        raise ImpossibleError(_impossible(hidden, obstacle))
-    return Target(label, rows, None, fit_floor(kept.scores(X[rows]), label))
+def check_hidden(labels: Labels, survey: Survey) -> None:
+    """Refuse a hidden label that tells no two rows apart."""
+    for attribute, label in enumerate(labels.hidden):
+        check_varies(_outline(label, survey.tallies.get(Place(attribute, None))))
 
 
-def subgroup_targets(
-    X: Floats, hidden: Label, kept: Kept, within: Classes
-) -> tuple[list[Target], list[Subgroup]]:
-    """A target for each subgroup where the label can be hidden, and a record of every subgroup."""
-    targets, records = [], []
-    for code, name in enumerate(within.names):
-        rows = np.flatnonzero(hidden.known & (within.codes == code))
-        label = hidden.take(rows)
-        problem, auc = _problem(X[rows], label, kept), None
-        if problem is None:
-            floor = fit_floor(kept.scores(X[rows]), label)
-            targets.append(Target(label, rows, name, floor))
-            auc = floor.auc
-        records.append(Subgroup(name, hidden.name, len(rows), auc, problem))
-    return targets, records
-
-
-def _problem(X: Floats, label: Label, kept: Kept) -> str | None:
-    if len(X) < MIN_SUBGROUP_ROWS:
-        return f"too small: {len(X)} rows, and {MIN_SUBGROUP_ROWS} are needed"
-    if isinstance(label, Quantity):
-        if np.ptp(label.values) == 0:
-            return "one value only"
-    elif len(label.names) == 1:
-        return f"one group only ({label.names[0]!r})"
-    obstacle = find_obstacle(X, label, kept)
-    return None if obstacle is None else str(obstacle)
-
-
-def _impossible(hidden: Label, obstacle: Obstacle) -> str:
+def impossible(hidden: Label, obstacle: Obstacle) -> ImpossibleError:
+    """The error for an obstacle that holds on all rows."""
     which = "that label" if len(obstacle.culprits) == 1 else "one of those labels"
-    return f"No projection can hide {hidden.name!r}: {obstacle}. Stop keeping {which}."
+    return ImpossibleError(
+        f"No projection can hide {hidden.name!r}: {obstacle}. Stop keeping {which}."
+    )
+
+
+def screen_subgroups(
+    labels: Labels, survey: Survey, inquiry: Inquiry | None
+) -> Iterator[tuple[Place, Subgroup]]:
+    """A record of each label in each subgroup, with its problem if it has one, and no floor yet."""
+    for attribute, label in enumerate(labels.hidden):
+        for code, name in enumerate(labels.within.names if labels.within else ()):
+            place = Place(attribute, code)
+            tally = survey.tallies.get(place)
+            n_rows = tally.own.n if tally else 0
+            problem = _problem(_outline(label, tally), n_rows)
+            if problem is None and inquiry and (obstacle := inquiry.obstacle(place)):
+                problem = str(obstacle)
+            yield place, Subgroup(name, label.name, n_rows, None, problem)
+
+
+def _outline(label: Label, tally: Tally | None) -> Label:
+    """A short label that has the classes of the tallied rows, or varies if their values do."""
+    if tally is None:
+        return Quantity(label.name, np.empty(0))
+    if isinstance(label, Quantity):
+        return Quantity(label.name, np.array([0, tally.own.scatter[0, 0]]))
+    present = np.flatnonzero(tally.own.left > 0)
+    return Classes(label.name, present, label.names).take(np.arange(len(present)))
+
+
+def _problem(outline: Label, n_rows: int) -> str | None:
+    if n_rows < MIN_SUBGROUP_ROWS:
+        return f"too small: {n_rows} rows, and {MIN_SUBGROUP_ROWS} are needed"
+    if isinstance(outline, Quantity):
+        return None if outline.values.any() else "one value only"
+    return f"one group only ({outline.names[0]!r})" if len(outline.names) == 1 else None

@@ -1,0 +1,104 @@
+"""The first pass: all that a projection needs if it has nothing to keep."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from operator import add
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from unsee.arrays import Floats, Ints
+from unsee.errors import InputError
+from unsee.labels import MISSING, Label, Quantity
+from unsee.projection.logistic import Slope
+from unsee.projection.moments import Comoments, Moments, Shifted
+from unsee.streaming.batches import Batch, Labels, Source
+from unsee.streaming.sampling import count_classes
+
+_Key = TypeVar("_Key")
+
+
+class Place(NamedTuple):
+    """Which of the hidden labels, and in which subgroup. None stands for all rows."""
+
+    attribute: int
+    subgroup: int | None
+
+    def rows(self, labels: Labels) -> Ints:
+        """The rows that lie here and have the label."""
+        inside = labels.hidden[self.attribute].known
+        if labels.within and self.subgroup is not None:
+            inside = inside & (labels.within.codes == self.subgroup)
+        return np.flatnonzero(inside)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How a few columns about a label vary with each other and with X. Those of batches add up."""
+
+    own: Comoments
+    cross: Comoments
+    slope: Slope | None = None
+
+    @classmethod
+    def of(cls, columns: Floats, X: Shifted, slope: Slope | None = None) -> "Tally":
+        shifted = Shifted.of(columns)
+        return cls(Comoments.of(shifted, shifted), Comoments.of(shifted, X), slope)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        slope = self.slope + other.slope if self.slope and other.slope else None
+        return Tally(self.own + other.own, self.cross + other.cross, slope)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The moments of X, the size of each class, and a tally of `outcomes` for each place."""
+
+    moments: Moments
+    counts: Ints
+    tallies: Mapping[Place, Tally]
+
+    def __add__(self, other: "Survey") -> "Survey":
+        tallies = merge_tallies(self.tallies, other.tallies)
+        return Survey(self.moments + other.moments, self.counts + other.counts, tallies)
+
+
+def take_survey(source: Source) -> Survey:
+    """One pass over all rows."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        survey = source.reduce(_survey, add)
+        is_finite = np.isfinite(survey.moments.scale).all() and all(
+            np.isfinite(tally.own.scatter).all() and np.isfinite(tally.cross.scatter).all()
+            for tally in survey.tallies.values()
+        )
+    if not is_finite:
+        raise InputError("X or the attribute holds numbers too large to square. Scale them down.")
+    return survey
+
+
+def outcomes(label: Label, rows: Ints) -> Floats:
+    """`Z`: the values of a quantity, or a column of 0 and 1 for each class."""
+    if isinstance(label, Quantity):
+        return label.values[rows, None]
+    return (label.codes[rows] == np.arange(len(label.names))[:, None]).astype(np.float64).T
+
+
+def merge_tallies(first: Mapping[_Key, Tally], second: Mapping[_Key, Tally]) -> dict[_Key, Tally]:
+    """The sum of two sets of tallies, either of which may lack some."""
+    return {**first, **second} | {key: first[key] + second[key] for key in first if key in second}
+
+
+def _survey(batch: Batch) -> Survey:
+    X, tallies = Shifted.of(batch.X), {}
+    for place in _places(batch.labels):
+        rows = place.rows(batch.labels)
+        if len(rows):
+            label = batch.labels.hidden[place.attribute]
+            tallies[place] = Tally.of(outcomes(label, rows), X.take(rows))
+    return Survey(Moments.of(X), count_classes(batch.labels), tallies)
+
+
+def _places(labels: Labels) -> Iterator[Place]:
+    present = np.unique(labels.within.codes).tolist() if labels.within else []
+    for attribute in range(len(labels.hidden)):
+        yield from (Place(attribute, code) for code in [None, *present] if code != MISSING)

@@ -1,0 +1,58 @@
+"""Cut arrays, data frames and sparse matrices into dense blocks that fit the processor's cache."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from unsee.arrays import Floats
+from unsee.errors import InputError
+from unsee.validation import as_matrix
+
+_BLOCK_CELLS = 2**19
+_MIN_BLOCK_ROWS = 512
+
+
+def as_rows(X: Any) -> Any:
+    """`X` in a form whose rows can be sliced, with no dense copy of a frame or sparse matrix."""
+    if len(getattr(X, "shape", ())) == 2 and 0 not in X.shape:
+        if sparse.issparse(X):
+            return sparse.csr_array(X)
+        return X if hasattr(X, "columns") else np.asarray(X)
+    return as_matrix(X)
+
+
+def blocks(X: Any, first_row: int = 0) -> Iterator[tuple[slice, Floats]]:
+    """Each block of `as_rows(X)` as finite floats. Errors number the rows from `first_row`."""
+    n_rows, width = X.shape
+    size = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // width)
+    for start in range(0, n_rows, size):
+        rows = slice(start, min(start + size, n_rows))
+        yield rows, _dense(getattr(X, "iloc", X)[rows], first_row + start)
+
+
+def map_blocks(function: Callable[[Floats], Floats], X: Any) -> Floats:
+    """`function` of each block of `X`, in one new array. It must return a row for each row."""
+    result = None
+    for rows, block in blocks(X):
+        mapped = function(block)
+        if result is None:
+            result = np.empty((X.shape[0], mapped.shape[1]), mapped.dtype)
+        result[rows] = mapped
+    assert result is not None
+    return result
+
+
+def _dense(block: Any, first_row: int) -> Floats:
+    if isinstance(block, np.ndarray) and block.dtype in (np.float32, np.float64):
+        # One product shows NaN and infinity sooner than a look at each cell.
+        with np.errstate(all="ignore"):
+            if np.isfinite(np.ones(len(block), block.dtype) @ block).all():
+                return block
+    try:
+        return as_matrix(block)
+    except InputError as error:
+        if first_row == 0:
+            raise
+        raise InputError(f"Counting from row {first_row}: {error}") from None

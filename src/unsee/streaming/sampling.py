@@ -1,0 +1,73 @@
+"""A sample of rows that depends on their numbers alone, and not on how they are cut up."""
+
+from dataclasses import dataclass
+from operator import add
+
+import numpy as np
+
+from unsee.arrays import Floats, Ints
+from unsee.labels import MISSING, Classes, Label
+from unsee.streaming.batches import Batch, Labels, Source
+
+_ROWS_PER_CLASS = 500
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some rows of a table, and for each how many rows it stands for."""
+
+    batch: Batch
+    weights: Floats
+    is_whole: bool
+
+
+def lots(numbers: Ints) -> Floats:
+    """For each row number a fixed draw from [0, 1), by the SplitMix64 hash."""
+    bits = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)]:
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return (bits >> np.uint64(11)) / 2.0**53
+
+
+def count_classes(labels: Labels) -> Ints:
+    """How many rows each class has, for `draw`. The counts of batches add up."""
+    counts = [np.bincount(codes + 1, minlength=size + 1)[1:] for codes, size in _strata(labels)]
+    return np.concatenate([np.zeros(0, int), *counts])
+
+
+def draw(source: Source, size: int, n_rows: int, counts: Ints) -> Sample:
+    """About `size` rows, or all if there are no more, in one pass.
+
+    Rare classes get a higher chance, which adds about `size` rows at the very most.
+    """
+    quota = min(_ROWS_PER_CLASS, size / max(1, np.count_nonzero(counts)))
+    class_chances = quota / np.maximum(counts, 1)
+
+    def chances(batch: Batch) -> Floats:
+        chance, start = np.full(len(batch.X), size / n_rows), 0
+        for codes, n_classes in _strata(batch.labels):
+            own = np.append(class_chances[start : start + n_classes], 0)  # MISSING is the last.
+            chance = np.maximum(chance, own[codes])
+            start += n_classes
+        return np.minimum(chance, 1)
+
+    parts = source.reduce(lambda batch: [batch.take(lots(batch.numbers) < chances(batch))], add)
+    drawn = Batch.join(parts)
+    return Sample(drawn, 1 / chances(drawn), len(drawn.X) == n_rows)
+
+
+def _strata(labels: Labels) -> list[tuple[Ints, int]]:
+    """Codes and their number: for each label, and for each hidden one inside the subgroups."""
+    strata = [_codes(label) for label in (*labels.hidden, *labels.kept)]
+    if within := labels.within:
+        for codes, size in strata[: len(labels.hidden)]:
+            known = (codes != MISSING) & within.known
+            crossed = np.where(known, within.codes * size + codes, MISSING)
+            strata.append((crossed, size * len(within.names)))
+    return strata
+
+
+def _codes(label: Label) -> tuple[Ints, int]:
+    if isinstance(label, Classes):
+        return label.codes.astype(np.intp, copy=False), len(label.names)
+    return np.where(label.known, 0, MISSING), 1
