@@ -1,4 +1,4 @@
-"""Time the audit of Adult's map against its fit, and weigh the report of 200,000 rows.
+"""Time the audit of Adult's map, weigh a large report, and count false alarms on noise.
 
 python benchmarks/audit.py PATH/TO/adult.data
 """
@@ -7,6 +7,7 @@ import argparse
 import tempfile
 import time
 import uuid
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +21,9 @@ ADULT_COLUMNS = (
     "age,workclass,fnlwgt,education,education_num,marital_status,occupation,relationship,"
     "race,sex,capital_gain,capital_loss,hours_per_week,native_country,income"
 )
-N_REPEATS = 3
+N_REPEATS = 2
 LARGE_ROWS = 200_000
+N_SEEDS = 50
 
 
 def timed(function, *args, **kwargs):
@@ -58,9 +60,22 @@ def large_report():
     print(*audit.to_dict()["notes"])
 
 
+def false_alarms():
+    verdicts, linear = Counter(), []
+    for seed in range(N_SEEDS):
+        random = np.random.default_rng(seed)
+        X, groups = random.normal(size=(1000, 20)), random.integers(2, size=1000)
+        audit = unsee.audit(X, sensitive_features=groups, transformer=unsee.FairProjection())
+        verdicts[audit.verdict] += 1
+        linear += [p["after"] for p in audit.to_dict()["probes"] if p["probe"] == "linear"]
+    print(f"Noise, {N_SEEDS} seeds: {dict(verdicts)} (required: at most 5 leaks)")
+    print(f"Its linear probes, two-sided: mean {np.mean(linear):.3f}, worst {max(linear):.3f}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("adult", type=Path)
     with threadpool_limits(1):
         audit_against_fit(parser.parse_args().adult)
         large_report()
+        false_alarms()

@@ -1,22 +1,20 @@
 """The commands as a user meets them: files, output and exit statuses."""
 
 import io
+import json
 import os
 import re
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from unsee import UnseeWarning, progress
-from unsee.auditing import Reading
 from unsee.cli import main, terminal
-from unsee.cli.map_summary import print_map_summary
-from unsee.cli.summary import Outcome
-from unsee.labels import Classes
 
 N_ROWS = 600
 
@@ -51,10 +49,10 @@ def run(capsys):
     return run
 
 
-def scores(output, name):
-    """Linear before and after, then nonlinear before and after."""
-    row = re.search(rf"^{name} +(?:hidden|kept|shown) +(.*)$", output, re.MULTILINE)
-    return [float(cell) for cell in row[1].split()]
+def scores(output, row):
+    """Before and after, from the first table row that starts so."""
+    found = re.search(rf"^{re.escape(row)} +(\S+) +(\S+)", output, re.MULTILINE)
+    return float(found[1]), float(found[2])
 
 
 def test_project_hides_and_keeps(people, run):
@@ -65,16 +63,16 @@ def test_project_hides_and_keeps(people, run):
     assert clean.rich.equals(people.rich.replace("=yes", "'=yes"))
     assert clean.pay.mean() == pytest.approx(people.pay.mean())
     assert abs(np.corrcoef(clean.height, people.sex == "M")[0, 1]) < 0.1
-    assert scores(result.out, "sex")[0] > 0.95 > 0.6 > scores(result.out, "sex")[1]
-    assert scores(result.out, "rich")[1] > 0.98
-    assert "The floor is 0.5" in result.out
+    before, after = scores(result.out, "linear, fit rows")
+    assert before > 0.95 > 0.6 > after
+    assert scores(result.out, "rich (kept), linear")[1] > 0.98
     assert "Read 600 rows" in result.err
 
 
 def test_project_admits_what_trees_still_read(people, run):
     people["age"] = (people.age - 40) * np.where(people.sex == "M", 10, 1)
     people.to_csv("people.csv", index=False)
-    assert "Nonlinear models still read sex" in run("project people.csv --hide sex --out o").out
+    assert "trees still read sex" in run("project people.csv --hide sex --out o").out
 
 
 def test_a_shown_label_changes_nothing_and_its_loss_is_told(people, run):
@@ -97,8 +95,8 @@ def test_subgroups_are_listed(people, run):
     people.loc[:2, "town"] = "Bern"
     people.to_csv("people.csv", index=False)
     result = run("project people.csv --hide sex --keep rich --within town --out clean.csv")
-    assert re.search(r"sex within Oslo \(\d+ rows\): floor 0\.5", result.out)
-    assert "sex within Bern (3 rows): too small" in result.out
+    assert re.search(r"^town: Oslo +\d+ +0\.[56]", result.out, re.MULTILINE)
+    assert "sex was not hidden within Bern: too small" in result.out
     assert "town=Oslo" in pd.read_csv("clean.csv")
 
 
@@ -114,25 +112,75 @@ def test_map_writes_a_row_for_each_row(people, run):
     found = pd.read_csv("map.csv")
     assert list(found) == ["row", "x", "y", "rich"]
     assert found.row.tolist() == list(range(1, N_ROWS + 1))
-    assert scores(result.out, "sex")[3] < 0.62
-    assert scores(result.out, "rich")[3] > 0.9
+    assert scores(result.out, "trees")[1] < 0.62
+    assert scores(result.out, "rich (shown), trees")[1] > 0.9
+
+
+def test_map_says_how_it_binned_a_number(people, run):
+    people[:150].to_csv("people.csv", index=False)
+    result = run("map people.csv --hide height --out map.csv")
+    assert re.search(r"'height' is a number, so it is mixed in ranges: [\d.]+ to", result.err)
+
+
+def test_demo_hides_the_groups_and_writes_a_report(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    output = run("demo").out
+    assert scores(output, "trees")[0] > 0.99 > 0.6 > scores(output, "trees")[1]
+    assert scores(output, "cluster (shown), trees")[1] > 0.95
+    assert "Verdict: hidden." in output
+    assert 'id="maps"' in Path("unsee-demo.html").read_text(encoding="utf-8")
+
+
+def test_audit_fails_above_a_limit_and_still_writes_its_files(people, run):
+    result = run("audit people.csv --hide sex --fail-above 0.6 --json a.json", status=1)
+    found = json.loads(Path("a.json").read_text())
+    assert (found["verdict"], found["columns"][0]["name"]) == ("leaks", "height")
+    assert f"the leakage is {found['leakage']:.3f}, above 0.6" in result.err
+    assert "Verdict: leaks." in result.out
+
+
+def test_audit_passes_below_a_limit_and_can_print_json_alone(people, run):
+    result = run("audit people.csv --hide sex --ignore height --fail-above 0.6 --json -")
+    assert json.loads(result.out)["leakage"] < 0.6
+
+
+def test_a_check_that_could_not_measure_fails(people, run):
+    people[:7].to_csv("people.csv", index=False)
+    result = run("audit people.csv --hide sex --fail-above 0.99", status=1)
+    assert "Verdict: too few rows to tell." in result.out
+
+
+def test_audit_keeps_repeated_ids_in_one_fold(people, run):
+    pd.concat([people[:150]] * 4).to_csv("people.csv", index=False)
+    command = "audit people.csv --hide sex --ignore height --json -"
+    assert json.loads(run(f"{command} --ignore code").out)["verdict"] == "leaks"
+    assert json.loads(run(f"{command} --id code").out)["verdict"] != "leaks"
+
+
+def test_a_report_without_rows_tells_how_the_file_was_read(people, run, tmp_path):
+    people.assign(code="P" + people.code)[:100].to_csv("people.csv", index=False)
+    run(f"audit {tmp_path}/people.csv --hide sex --id code --report r.html --no-rows")
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert "Read 100 rows of people.csv" in page
+    assert "P00042" not in page
+    assert "<script" not in page
 
 
 @pytest.mark.parametrize(
-    ("score", "margin", "verdict"),
-    [(0.54, 0.02, "within the limit"), (0.6, 0.02, "still shows"), (0.6, 0.6, "too few rows")],
+    ("arguments", "message"),
+    [
+        ("--report people.csv", "is the input"),
+        ("--json absent/a.json", "Cannot write"),
+        ("--report o.csv", "--out and --report"),
+        ("--report a --json ./a", "--report and --json"),
+        ("--no-rows", "Add --report"),
+        ("--fail-above 60", "--fail-above"),
+    ],
 )
-def test_a_maps_verdict(capsys, score, margin, verdict):
-    label = Classes("sex", np.arange(20) % 2, ("F", "M"))
-    reading = Reading(0.5, score, margin, 20, ())
-    print_map_summary([Outcome(label, "hidden", reading, reading)], max_leakage=0.55)
-    assert verdict in capsys.readouterr().out
-
-
-def test_demo_hides_the_groups_and_keeps_the_clusters(run):
-    output = run("demo").out
-    assert scores(output, "sensitive")[2] > 0.99 > 0.6 > scores(output, "sensitive")[3]
-    assert scores(output, "cluster")[3] > 0.95
+def test_the_audits_outputs_are_checked_before_the_work(people, run, arguments, message):
+    result = run(f"project people.csv --hide sex --out o.csv {arguments}", status=2)
+    assert message in result.err
+    assert [path.name for path in Path().iterdir()] == ["people.csv"]
 
 
 @pytest.mark.parametrize(
@@ -166,10 +214,10 @@ def test_interruption_is_quiet(people, run, monkeypatch):
     assert run("project people.csv --hide sex --out o.csv", status=130).err == "Interrupted.\n"
 
 
-def test_a_closed_pipe_is_quiet():
+def test_a_closed_pipe_is_quiet(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-m", "unsee", "demo"]
+    command = [sys.executable, "-m", "unsee", "demo", "--report", tmp_path / "r.html"]
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (result.returncode, result.stderr) == (141, b"")

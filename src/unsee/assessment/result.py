@@ -11,8 +11,8 @@ from typing import Any
 from unsee.arrays import Floats
 from unsee.auditing.case import Case
 from unsee.auditing.findings import Conclusion, Measurements, Verdict
-from unsee.files import write_text
 from unsee.report.text import prose_lines, table_lines
+from unsee.tables import check_writable, replacing
 from unsee.wording import printable
 
 
@@ -46,6 +46,7 @@ class Audit:
         It contains the hidden value of each row that its maps show. `rows=False` leaves out the
         maps, and with them all row-level data.
         """
+        check_writable(Path(path))
         write_text(Path(path), as_page(self, rows=rows))
 
     def __repr__(self) -> str:
@@ -56,6 +57,12 @@ class Audit:
         from unsee.report.page import render_summary
 
         return render_summary(self._found, self._conclusion)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8, whole or not at all."""
+    with replacing(path) as stream:
+        stream.write(text.encode(errors="replace"))
 
 
 def as_lines(audit: Audit) -> tuple[list[str], list[str]]:

@@ -10,8 +10,8 @@ from unsee.labels import Classes, as_classes
 from unsee.metrics import neighbor_recall
 
 _N_NEIGHBORS = 15
-_N_QUERIES = 500
-_MAX_ROWS = 50_000
+_N_QUERIES = 250
+_MAX_CELLS = 5_000_000
 
 
 def measure_distortion(case: Case, stages: Stages) -> Distortion:
@@ -19,7 +19,8 @@ def measure_distortion(case: Case, stages: Stages) -> Distortion:
     if not stages.before:
         return Distortion(None, None)
     trial = stages.after[0]
-    rows = (trial.test if stages.fresh else np.concatenate([trial.test, trial.train]))[:_MAX_ROWS]
+    rows = trial.test if stages.fresh else np.concatenate([trial.test, trial.train])
+    rows = rows[: _MAX_CELLS // case.X.shape[1]]
     X, result = case.X[rows], stages.result[rows]
     movement = _movement(X, result) if stages.keeps_columns else None
     return Distortion(movement, _neighbors_kept(X, result, as_classes(case.hidden[0]).take(rows)))

@@ -1,12 +1,14 @@
 """Take every measurement of an audit."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 from unsee.auditing.case import Case
 from unsee.auditing.columns import leaking_columns
 from unsee.auditing.distortion import measure_distortion
 from unsee.auditing.findings import Conclusion, LabelResult, Measurements, SubgroupResult
+from unsee.auditing.folds import Trial
 from unsee.auditing.leakage import probe_label, probe_subgroups
 from unsee.auditing.probes import NEIGHBOR_COUNTS, linear, trees
 from unsee.auditing.regions import MAX_REGIONS, leaking_regions
@@ -20,6 +22,7 @@ from unsee.labels import Classes, Label, as_classes
 from unsee.progress import report
 
 _N_PROBES = 2 + len(NEIGHBOR_COUNTS)
+_SURVIVAL_ROWS = 6000
 
 
 def examine(case: Case, stages: Stages) -> tuple[Measurements, Conclusion]:
@@ -78,10 +81,18 @@ def _survival(case: Case, stages: Stages, role: Literal["kept", "shown"]) -> Ite
     labels: list[Label] = getattr(case, role)
     for label in labels:
         before, after = (
-            measure((linear, trees), label, trials, case.repeats)
+            measure((linear, trees), label, _thinned(trials, label), case.repeats)
             for trials in (stages.before, stages.after)
         )
         for probe, score in after.items():
             was = before[probe].overall.leakage if before else None
             found = score.overall
             yield LabelResult(label.name, role, probe, was, found.leakage, found.interval())
+
+
+def _thinned(trials: list[Trial], label: Label) -> list[Trial]:
+    """No verdict rests on how well a label survives, so one fold of a large input will do."""
+    first = trials[0].only(label.known) if trials else None
+    if first is None or len(first.train) <= _SURVIVAL_ROWS:
+        return trials
+    return [replace(first, train=first.train[:_SURVIVAL_ROWS])]

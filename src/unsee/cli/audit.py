@@ -27,11 +27,11 @@ def audit(
     """
     with showing_progress():
         report("Reading", 0, 1)
-        from unsee.cli.delivery import audit_dataset, check_outlets, deliver
+        from unsee.cli.delivery import audit_dataset, check_outputs, deliver
         from unsee.cli.loading import load
 
-        check_outlets(outlets, file)
+        check_outputs(outlets, file, roles.labels)
         with transcript() as reading:
             data = load(file, roles, form, within or ())
         result = audit_dataset(data, seed, jobs, max_leakage=max_leakage)
-    return deliver(result, outlets, settings={"File": file.name}, reading=reading)
+    return deliver(result, outlets, file=file, reading=reading)

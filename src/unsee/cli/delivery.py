@@ -2,41 +2,35 @@
 
 import json
 import os
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from unsee.assessment.entry import audit
-from unsee.assessment.result import Audit, as_lines, as_page
+from unsee.assessment.result import Audit, as_lines, as_page, write_text
 from unsee.cli.audit_options import Outlets
-from unsee.cli.loading import Dataset
+from unsee.cli.dataset import Dataset
 from unsee.cli.terminal import say, showing_progress, tell
 from unsee.errors import InputError
-from unsee.files import check_writable, write_text
+from unsee.tables import check_output, check_writable
 
 _DASH = Path("-")
 _TOO_LEAKY = 1
 
 
-def check_outlets(outlets: Outlets, source: Path | None = None, out: Path | None = None) -> None:
+def check_outputs(outlets: Outlets, *sources: Path | None, out: Path | None = None) -> None:
     """Refuse, before the work starts, a path that cannot be written or that has another use."""
-    if outlets.report == _DASH:
-        raise InputError("Standard output is for the summary. Give --report the name of a file.")
     if outlets.no_rows and outlets.report is None:
         raise InputError("--no-rows changes only the report. Add --report, or leave it out.")
-    taken = {"the input": source, "also given to --out": out}
-    for flag, path in {"--report": outlets.report, "--json": outlets.json}.items():
-        if path is None or path == _DASH:
-            continue
-        check_writable(path)
-        for use, other in taken.items():
-            if other is not None and _is_same_file(path, other):
-                raise InputError(f"{path} is {use}. Give {flag} another name.")
-        taken[f"also given to {flag}"] = path
+    json_file = None if outlets.json == _DASH else outlets.json
+    flag_of: dict[str, str] = {}
+    for flag, path in {"--out": out, "--report": outlets.report, "--json": json_file}.items():
+        if path is not None:
+            (check_output if flag == "--out" else check_writable)(path, *sources)
+            if (other := flag_of.setdefault(os.path.realpath(path), flag)) != flag:
+                raise InputError(f"{path} is given to {other} and {flag}. Give each its own file.")
 
 
 def audit_dataset(data: Dataset, seed: int, jobs: int | None, **subject: Any) -> Audit:
@@ -60,13 +54,18 @@ def deliver(
     result: Audit,
     outlets: Outlets,
     *,
-    settings: Mapping[str, Any],
+    file: Path | None = None,
+    settings: Mapping[str, Any] | None = None,
     reading: Sequence[str] = (),
     done: Sequence[str] = (),
 ) -> int:
     """Write the files, print what was `done` and the audit, and return the exit status."""
     lines = list(done)
     if outlets.report:
+        if file is not None:
+            # A report is passed on, and the folders above the file are nobody else's business.
+            settings = {"File": file.name, **(settings or {})}
+            reading = [line.replace(str(file), file.name) for line in reading]
         with showing_progress():
             page = as_page(result, rows=not outlets.no_rows, settings=settings, reading=reading)
         write_text(outlets.report, page)
@@ -99,10 +98,3 @@ def _status(leakage: float | None, limit: float | None) -> int:
     found = "could not be measured, and may be" if leakage is None else f"is {leakage:.3f},"
     tell(f"Failed: the leakage {found} above {limit:g}.")
     return _TOO_LEAKY
-
-
-def _is_same_file(path: Path, other: Path) -> bool:
-    with suppress(OSError):
-        status = os.fstat(sys.stdin.fileno()) if other == _DASH else other.stat()
-        return os.path.samestat(path.stat(), status)
-    return os.path.realpath(path) == os.path.realpath(other)

@@ -22,9 +22,9 @@ def demo(*, report: Path = Path("unsee-demo.html"), seed: Seed = 0, jobs: Jobs =
     with showing_progress():
         progress.report("Starting", 0, 1)
         import unsee
-        from unsee.cli.delivery import check_outlets, deliver
+        from unsee.cli.delivery import check_outputs, deliver
 
-        check_outlets(outlets)
+        check_outputs(outlets)
         X, sensitive, cluster = unsee.datasets.make_syn(n_rows=1000, random_state=seed)
         hidden, shown = {"sensitive": sensitive}, {"cluster": cluster}
         model = unsee.FairMap(random_state=seed, n_jobs=jobs or -1)

@@ -37,13 +37,11 @@ def map_file(
     with showing_progress():
         report("Reading", 0, 1)
         import unsee
-        from unsee.cli.delivery import audit_dataset, check_outlets, deliver
+        from unsee.cli.delivery import audit_dataset, check_outputs, deliver
         from unsee.cli.loading import load
         from unsee.labels import Quantity
-        from unsee.tables import check_output
 
-        check_output(out, file)
-        check_outlets(outlets, file, out)
+        check_outputs(outlets, file, roles.labels, out=out)
         with transcript() as reading:
             data = load(file, roles, form)
         model = unsee.FairMap(
@@ -59,9 +57,9 @@ def map_file(
         result = audit_dataset(data, seed, jobs, result=Y, max_leakage=max_leakage)
         report("Writing", 0, 1)
         data.write(out, _axis_names(dimensions), Y)
-    settings = {"File": file.name, "Method": f"FairMap, perplexity {perplexity:g}"}
+    settings = {"Method": f"FairMap, perplexity {perplexity:g}"}
     done = [f"Wrote a map of {counted(len(Y), 'row')} to {out}."]
-    return deliver(result, outlets, settings=settings, reading=reading, done=done)
+    return deliver(result, outlets, file=file, settings=settings, reading=reading, done=done)
 
 
 def _axis_names(dimensions: int) -> list[str]:

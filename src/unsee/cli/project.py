@@ -45,12 +45,10 @@ def project(
         from threadpoolctl import threadpool_limits
 
         import unsee
-        from unsee.cli.delivery import audit_dataset, check_outlets, deliver
+        from unsee.cli.delivery import audit_dataset, check_outputs, deliver
         from unsee.cli.loading import load
-        from unsee.tables import check_output
 
-        check_output(out, file)
-        check_outlets(outlets, file, out)
+        check_outputs(outlets, file, roles.labels, out=out)
         with transcript() as reading:
             data = load(file, roles, form, within or ())
         model = unsee.FairProjection(method=method, oblique=not orthogonal)
@@ -76,5 +74,5 @@ def project(
         for group in model.subgroups_
         if group.problem
     ]
-    settings = {"File": file.name, "Method": method + (", orthogonal" if orthogonal else "")}
-    return deliver(result, outlets, settings=settings, reading=reading, done=done)
+    settings = {"Method": method + (", orthogonal" if orthogonal else "")}
+    return deliver(result, outlets, file=file, settings=settings, reading=reading, done=done)

@@ -1,0 +1,39 @@
+"""A fitted map as a figure."""
+
+import numpy as np
+import pytest
+from sklearn.exceptions import NotFittedError
+
+import unsee
+from unsee.labels import Classes
+from unsee.report.colors import RARE, class_colors
+from unsee.report.plotting import plot_map
+
+
+def test_each_row_is_drawn_at_its_place_with_its_own_label():
+    X, group, _ = unsee.datasets.make_syn(60)
+    model = unsee.FairMap(max_leakage=1, random_state=0).fit(X, sensitive_features=group)
+    points, *keys = model.plot(np.array(["<b>", "b", None])[group]).data
+    assert np.array_equal(
+        np.column_stack([points.x, points.y]), model.embedding_[points.customdata]
+    )
+    assert np.array_equal(points.marker.color, group[points.customdata])
+    assert [key.name for key in keys] == ["&lt;b&gt;", "b", "missing"]
+
+
+def test_a_number_gets_a_colour_bar():
+    values = np.linspace(0, 1, 20)
+    (points,) = plot_map(values[:, None], {"age": values}).data
+    assert np.array_equal(points.marker.color, points.x)
+    assert points.marker.colorbar.title.text == "age"
+
+
+def test_past_the_palette_only_the_rarest_classes_share_a_colour():
+    colors = class_colors(Classes("z", np.repeat(range(10), range(1, 11)), tuple("abcdefghij")))
+    assert colors[:2] == [RARE, RARE]
+    assert len(set(colors[2:]) - {RARE}) == 8
+
+
+def test_an_unfitted_map_cannot_be_plotted():
+    with pytest.raises(NotFittedError):
+        unsee.FairMap().plot()
