@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
@@ -92,7 +92,7 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             parts = Partitions.of(X)
             labels = _labels(parts.n_rows, y, sensitive_features, within)
             return self._fit(replace(parts, labels=labels), stand_in(X))
-        X = as_rows(X)
+        X = _table(X)
         return self._fit(InMemory(X, _labels(X.shape[0], y, sensitive_features, within)), X)
 
     def fit_batches(self, batches: Iterable[Sequence[Any]]) -> Self:
@@ -115,7 +115,7 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if is_dask(X):
             self._check_columns(stand_in(X), fitting=False)
             return map_lazily(self._removal.apply, X)
-        X = as_rows(X)
+        X = _table(X)
         self._check_columns(X, fitting=False)
         return map_blocks(self._removal.apply, X)
 
@@ -159,6 +159,21 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "Give one row of weights for each classifier."
             )
         return normals
+
+
+class _NotNumbersError(InputError, TypeError):
+    """scikit-learn's tools expect a ValueError for some such tables, and a TypeError for others."""
+
+
+def _table(X: Any) -> Any:
+    """`as_rows`, after a look at the first row that words a fault as scikit-learn does."""
+    if isinstance(X, np.ndarray) and X.ndim == 2 and len(X):
+        try:
+            check_array(np.asarray(X[:1]), dtype=np.float64, ensure_all_finite=False)
+        except (TypeError, ValueError) as error:
+            cause = str(error).splitlines()[0].rstrip(".")
+            raise _NotNumbersError(f"{cause}. X must have columns of real numbers.") from None
+    return as_rows(X)
 
 
 def _labels(n_rows: int, y: Any, sensitive_features: Any, within: Any) -> Labels:

@@ -12,7 +12,7 @@ from unsee.arrays import Floats, Ints
 from unsee.errors import UnseeWarning
 from unsee.labels import Classes, Quantity
 from unsee.projection.logistic import Newton, Slope, log_probabilities
-from unsee.projection.moments import FLAT, Shifted
+from unsee.projection.moments import FLAT, Comoments, Shifted
 from unsee.projection.survey import Place, Survey, Tally, merge_tallies, outcomes
 from unsee.ranking import class_auc, concordance
 from unsee.streaming.batches import Batch, Source
@@ -151,7 +151,7 @@ def _tally(
     scorer: Scorer, classes: Mapping[Place, Ints], weights: Mapping[Place, Floats], batch: Batch
 ) -> dict[Place, Tally]:
     """For each place, the scores and then `Z − P`; or the scores and then a quantity."""
-    X = Shifted(scorer.mean, batch.X - scorer.mean)
+    X = Shifted.of(batch.X)
     all_design, tallies = scorer.design(batch.X), {}
     for place, codes in classes.items():
         rows = place.rows(batch.labels)
@@ -162,7 +162,8 @@ def _tally(
         if len(codes):
             one_hot, logs = missed[:, codes], log_probabilities(design, weights[place])
             slope, missed = Slope.at(design, one_hot, logs), (one_hot - np.exp(logs))[:, 1:]
-        tallies[place] = Tally.of(np.column_stack([design[:, 1:], missed]), X.take(rows), slope)
+        both = Shifted.of(np.column_stack([design[:, 1:], missed]))
+        tallies[place] = Tally(Comoments.of(both, both), Comoments.of(both, X.take(rows)), slope)
     return tallies
 
 

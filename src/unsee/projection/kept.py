@@ -69,4 +69,6 @@ def _widest_margins(X: Floats, label: Classes) -> Floats | None:
     if not all(separate(X[side], X[~side]).separable for side in sides):
         return None
     sides = (label.codes == code for code in codes)
-    return np.array([max_margin(X[side], X[~side]).normal for side in sides])
+    normals = np.array([max_margin(X[side], X[~side]).normal for side in sides])
+    # The highest score names the class, so a part that all normals share need not be kept.
+    return normals - normals.mean(axis=0) if len(normals) > 1 else normals

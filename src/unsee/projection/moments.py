@@ -10,7 +10,9 @@ from unsee.arrays import Floats, Ints
 FLAT = 1e-12
 """A direction is flat when its variance, on standardised columns, is this share of the largest."""
 
-_ORIGIN_ROWS = 15
+_ORIGIN_ROWS = 31
+_HARMLESS_OFFSET = 8
+"""An offset of so many interquartile ranges costs two digits at most, and is not worth a copy."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Shifted:
         # A median is a value of its column, so a constant column has offsets of exactly 0.
         few = np.sort(X[:: -(-len(X) // _ORIGIN_ROWS)], axis=0)
         origin = few[len(few) // 2].astype(np.float64)
+        spread = few[len(few) * 3 // 4] - few[len(few) // 4]
+        if X.dtype == np.float64 and (np.abs(origin) <= _HARMLESS_OFFSET * spread).all():
+            return cls(np.zeros_like(origin), X)
         return cls(origin, X - origin)
 
     def take(self, rows: Ints) -> "Shifted":

@@ -36,7 +36,7 @@ class Removal:
 
     def apply(self, X: Floats) -> Floats:
         """A new array, of the type of `X`."""
-        shifts = ((X - self.mean) @ self.readers.T) @ self.directions
+        shifts = np.dot(X @ self.readers.T - self.readers @ self.mean, self.directions)
         return np.subtract(X, shifts, out=shifts).astype(X.dtype, copy=False)
 
 

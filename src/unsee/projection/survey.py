@@ -1,7 +1,7 @@
 """The first pass: all that a projection needs if it has nothing to keep."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import add
 from typing import NamedTuple, TypeVar
 
@@ -39,11 +39,6 @@ class Tally:
     own: Comoments
     cross: Comoments
     slope: Slope | None = None
-
-    @classmethod
-    def of(cls, columns: Floats, X: Shifted, slope: Slope | None = None) -> "Tally":
-        shifted = Shifted.of(columns)
-        return cls(Comoments.of(shifted, shifted), Comoments.of(shifted, X), slope)
 
     def __add__(self, other: "Tally") -> "Tally":
         slope = self.slope + other.slope if self.slope and other.slope else None
@@ -94,8 +89,17 @@ def _survey(batch: Batch) -> Survey:
         rows = place.rows(batch.labels)
         if len(rows):
             label = batch.labels.hidden[place.attribute]
-            tallies[place] = Tally.of(outcomes(label, rows), X.take(rows))
+            tallies[place] = _tally(Shifted.of(outcomes(label, rows)), X.take(rows))
     return Survey(Moments.of(X), count_classes(batch.labels), tallies)
+
+
+def _tally(Z: Shifted, X: Shifted) -> Tally:
+    own = Comoments.of(Z, Z)
+    if len(Z.origin) != 2:
+        return Tally(own, Comoments.of(Z, X))
+    # Two classes' columns sum to 1, and a product with one column is much the quicker.
+    second = Comoments.of(Shifted(Z.origin[1:], Z.offsets[:, 1:]), X)
+    return Tally(own, replace(second, left=own.left, scatter=[[-1], [1]] * second.scatter))
 
 
 def _places(labels: Labels) -> Iterator[Place]:

@@ -1,5 +1,6 @@
 """Cut arrays, data frames and sparse matrices into dense blocks that fit the processor's cache."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from unsee.validation import as_matrix
 
 _BLOCK_CELLS = 2**19
 _MIN_BLOCK_ROWS = 512
+_ROW = re.compile(r"(?<= in row )\d+")
 
 
 def as_rows(X: Any) -> Any:
@@ -53,6 +55,5 @@ def _dense(block: Any, first_row: int) -> Floats:
     try:
         return as_matrix(block)
     except InputError as error:
-        if first_row == 0:
-            raise
-        raise InputError(f"Counting from row {first_row}: {error}") from None
+        renumbered = _ROW.sub(lambda row: str(first_row + int(row[0])), str(error), count=1)
+        raise InputError(renumbered) from None

@@ -1,0 +1,124 @@
+"""A fit from batches equals the fit in memory, also when the sample is a small part of the rows."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from projection.samples import correlated
+from unsee import FairProjection, ImpossibleError, InputError
+from unsee.labels import Classes, read_labels
+from unsee.streaming.batches import InMemory, Labels
+from unsee.streaming.sampling import count_classes, draw, lots
+
+pytestmark = pytest.mark.filterwarnings("ignore:The method 'kirchberger'")
+
+N_ROWS = 6000
+SAMPLED = 500
+
+
+@pytest.fixture(autouse=True)
+def small_sample(monkeypatch):
+    monkeypatch.setattr("unsee.projection.fitting.SAMPLE_ROWS", (SAMPLED, SAMPLED))
+
+
+class Batches:
+    def __init__(self, X, *roles, cuts=(0, 1, 4, 4, 700, 3100, N_ROWS)):
+        roles = [Labels(tuple(read_labels(role, len(X), "label"))) for role in roles]
+        spans = [slice(*span) for span in pairwise(cuts)]
+        self.parts = [(X[s], *(role.take(s).hidden for role in roles)) for s in spans]
+        self.passes = 0
+
+    def __iter__(self):
+        self.passes += 1
+        return iter(self.parts)
+
+
+@pytest.mark.parametrize(
+    ("case", "most_passes"),
+    [
+        ("nothing kept", 1),
+        ("kept", 6),
+        ("subgroups", 8),
+        ("quantities", 4),
+        ("kirchberger", 6),
+        ("max_overlap", 6),
+    ],
+)
+def test_batches_agree_with_memory_and_hold_on_all_rows(case, most_passes):
+    X, z, y = correlated(N_ROWS, 20, n_groups=3 if case == "subgroups" else 2)
+    X, z, y = (array[np.argsort(z, kind="stable")] for array in (X + 1e4, z, y))
+    within = None
+    if case == "nothing kept":
+        y = None
+    elif case == "subgroups":
+        within = np.arange(N_ROWS) % 3
+    elif case == "quantities":
+        z, y, within = np.sin(X[:, 0]), X[:, 1] + np.cos(X[:, 2]), X[:, 3]
+    method = case if case in ("kirchberger", "max_overlap") else "balanced"
+    batches = Batches(X, z, y, within)
+    streamed = FairProjection(method).fit_batches(batches)
+    whole = FairProjection(method).fit(X, y, sensitive_features=z, within=within)
+    np.testing.assert_allclose(streamed.transform(X), whole.transform(X), rtol=0, atol=1e-6)
+    assert streamed.leakage_floor_ == pytest.approx(whole.leakage_floor_, abs=1e-6)
+    proof = streamed.certificate_
+    assert proof.verify(X, sensitive_features=z, within=within, removed=streamed.directions_)
+    assert batches.passes - 1 <= most_passes  # The first look stops at the first batch.
+
+
+@pytest.mark.parametrize("obstacle", ["separation", "exact fit", "twin"])
+def test_one_row_outside_the_sample_refutes_impossible(obstacle):
+    X, _, y = correlated(N_ROWS)
+    z = {"separation": X[:, 0] > 0, "exact fit": 2 * X[:, 0], "twin": y.copy()}[obstacle]
+    model = FairProjection(kept_normals=np.eye(X.shape[1])[:1])
+    kept = y if obstacle == "twin" else None
+    with pytest.raises(ImpossibleError):
+        model.fit(X, kept, sensitive_features=z)
+    row = np.flatnonzero((lots(np.arange(N_ROWS)) > 0.9) & (X[:, 0] > 1))[0]
+    z[row] = not z[row]
+    model.fit(X, kept, sensitive_features=z)
+    assert model.certificate_.verify(X, sensitive_features=z, removed=model.directions_)
+
+
+def test_the_sample_is_bounded_and_spares_rare_classes():
+    z = np.zeros(100_000, int)
+    z[::20_000] = 1
+    labels = Labels((Classes("z", z, ("common", "rare")),))
+    sample = draw(InMemory(z[:, None] * 1.0, labels), 1000, len(z), count_classes(labels))
+    assert 900 < len(sample.batch.X) < 1100
+    assert sample.batch.X.sum() == 5
+    assert sample.weights.sum() == pytest.approx(len(z), rel=0.1)
+    assert not sample.is_whole
+
+
+def test_a_class_that_never_occurs_is_no_group():
+    X, z, _ = correlated(N_ROWS)
+    hidden = [Classes("z", 2 * z, ("a", "never", "b"))]
+    streamed = FairProjection().fit_batches(Batches(X, hidden, None, None))
+    expected = FairProjection().fit_transform(X, sensitive_features=z)
+    np.testing.assert_allclose(streamed.transform(X), expected, atol=1e-9)
+
+
+def test_bad_batches_name_their_cause():
+    X, z, y = correlated(N_ROWS)
+    parts = Batches(X, z, y, None).parts
+    renamed = (X[:1], [Classes("label", np.zeros(1, int), ("1", "0"))], *parts[0][2:])
+
+    class Shrinking(Batches):
+        def __iter__(self):
+            self.parts = self.parts[:-1]
+            return iter(self.parts)
+
+    for batches, cause in [
+        (iter(parts), "runs only once"),
+        ([], "hold no rows"),
+        ([X], "must be a tuple"),
+        ([(X, z, None, None)], "must be lists of"),
+        ([(X, None, None, None)], "Nothing to hide"),
+        ([*parts, renamed], "starts at row 6000 differs"),
+        (Shrinking(X, z, y, None), "another number when read again"),
+        (Batches(X, 0 * z, y, None), "one class only"),
+        (Batches(X, z, 0 * y, None), "one class only"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            FairProjection().fit_batches(batches)
