@@ -164,7 +164,7 @@ def test_a_transformer_that_only_cleans_its_fit_rows_is_caught(rng, z):
     transformer = CleansItsFitRows()
     found = audit(rng.normal(size=(300, 3)), z[:300], transformer=transformer)
     assert probe(found, "linear", "fresh_rows")["after"] > 0.99
-    assert probe(found, "linear", "fit_rows")["after"] < 0.6
+    assert probe(found, "linear", "fit_rows")["verdict"] != "leaks"
     assert "raised leakage" in found["warnings"][0]
     assert not hasattr(transformer, "seen")
 

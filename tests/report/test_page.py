@@ -101,11 +101,13 @@ def test_the_maps_draw_recolour_zoom_and_name_a_row(visit, audit):
     expect(page.locator("#tooltip")).to_contain_text(f"{HOSTILE} group: ")
 
     box = page.locator(".map").last.bounding_box()
+    span = "document.querySelectorAll('.map')[1].layout.xaxis.range.reduce((a, b) => b - a)"
+    whole = page.evaluate(span)
     page.mouse.move(box["x"] + 200, box["y"] + 180)
     page.mouse.down()
     page.mouse.move(box["x"] + 280, box["y"] + 260, steps=3)
     page.mouse.up()
-    assert 0 < len(fills(page)) < 200
+    page.wait_for_function(f"{span} < {whole / 2}")
 
 
 def test_hostile_text_stays_text_and_fits_a_phone(visit, audit):

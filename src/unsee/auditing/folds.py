@@ -47,10 +47,11 @@ def deal(case: Case, X: Floats, rows: Ints, n_folds: int = 3) -> list[Trial]:
     """Folds that share out each class evenly and never split an ID; as many as test enough rows."""
     rows = np.random.default_rng(case.seed).permutation(rows)
     _, firsts, unit_of_row = np.unique(case.units[rows], return_index=True, return_inverse=True)
-    labels = [*case.hidden, *case.kept, *case.within]
-    strata = [as_classes(label).codes[rows[firsts]] for label in reversed(labels)]
+    # One label only: sharing out the combinations of two would copy their chance association from
+    # the training rows to the tested ones, and so invent a floor.
+    strata = as_classes(case.hidden[0]).codes[rows[firsts]]
     hands = np.empty(len(firsts), int)
-    hands[np.lexsort([firsts, *strata])] = np.arange(len(firsts)) % n_folds
+    hands[np.lexsort([firsts, strata])] = np.arange(len(firsts)) % n_folds
     hand = hands[unit_of_row]
     needed = min(n_folds, -(-_row_limit(X) * n_folds // max(len(rows), 1)))
     return [Trial(X, rows[hand != index], rows[hand == index]) for index in range(needed)]
