@@ -121,8 +121,8 @@ def test_a_file_that_changes_between_passes_is_refused(people, small_batches):
 
 def test_some_labels_by_id(people, small_batches, capsys):
     Path("l.csv").write_text("Sex;Code\nF;02999\nM;00001\nM;1\nM;00001\n")
-    roles = Roles(hide=["sex"], id="code")
-    data = load(save(people.drop("sex"), "p.parquet"), roles, Format(labels=Path("l.csv")))
+    roles = Roles(hide=["sex"], id="code", labels=Path("l.csv"))
+    data = load(save(people.drop("sex"), "p.parquet"), roles, Format())
     assert data.hidden[0].codes.tolist() == [-1, 1] + [-1] * 2997 + [0]
     assert "1 of 3, such as '1'" in capsys.readouterr().err
     Path("link.csv").hardlink_to("l.csv")
@@ -137,13 +137,11 @@ def test_labels_by_row_for_an_array(people, small_batches, labels):
     np.save("x.npy", X)
     np.save("l.npy", people["sex"].to_list())
     save(people.select("sex"), "l.csv")
-    roles = Roles(hide=["sex"])
-    data = load(Path("x.npy"), roles, Format(labels=Path(labels)))
+    roles = Roles(hide=["sex"], labels=Path(labels))
+    data = load(Path("x.npy"), roles, Format())
     np.testing.assert_array_equal(data.X, X, strict=True)
     assert data.hidden[0].codes.tolist() == [1] * 2000 + [0] * 1000
-    assert load(Path("x.npy"), roles, Format(labels=Path(labels), scale=True)).X[
-        :, 1
-    ].std() == pytest.approx(1)
+    assert load(Path("x.npy"), roles, Format(scale=True)).X[:, 1].std() == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -158,9 +156,9 @@ def test_labels_by_row_for_an_array(people, small_batches, labels):
 )
 def test_labels_that_do_not_match(people, content, id, message):
     Path("l.csv").write_text(content)
-    roles = Roles(hide=["sex"], id=id)
+    roles = Roles(hide=["sex"], id=id, labels=Path("l.csv"))
     with pytest.raises(InputError, match=message):
-        load(save(people.drop("sex"), "p.csv"), roles, Format(labels=Path("l.csv")))
+        load(save(people.drop("sex"), "p.csv"), roles, Format())
 
 
 def test_a_recipe_reads_a_later_file(people):

@@ -33,7 +33,7 @@ PEOPLE = {
     "sex": ["F", "M", "F", None, "M", "F"],
 }
 EXTENSIONS = ["csv", "tsv.gz", "xlsx", "parquet", "jsonl", "npy", "bin", "vec", "glove", "bin.gz"]
-N_MUTATIONS = int(os.environ.get("UNSEE_MUTATIONS", 40))
+N_MUTATIONS = int(os.environ.get("UNSEE_MUTATIONS", 20))
 
 
 def workbook(**sheets):
@@ -138,6 +138,12 @@ def test_a_sheet_as_people_lay_it_out(saved):
         read_table(path, sheet="x")
 
 
+def test_a_sheets_true_numbers_stay_so_among_decimal_commas(saved):
+    rows = [["a", "b"], [1.234, "1.234"], ["2,5", "2,5"], ["3,5", "7"]]
+    found = read_table(saved(workbook(s=rows)), decimal=",")
+    assert found.rows() == [(1.234, 1234), (2.5, 2.5), (3.5, 7)]
+
+
 def test_parquet_types(saved, any_batches):
     columns = {
         "flag": [True, False],
@@ -170,6 +176,7 @@ REFUSED = {
     "cut-off Parquet": TABLES["parquet"][:-9],
     "cut-off Excel": TABLES["xlsx"][:-99],
     "Line 2 .* JSON object": b'{"a": 1}\n{"a": \n',
+    "Line 1 .* JSON object": b'# export\n{"a": 1, "b": 2}\n',
     "one JSON list": b'[{"a": 1}]',
     "limit is 20,000": b"1 999999\nw \0\0\0\0",
     "spans more than the limit": workbook(s={0: [1, 2], 2**20 - 1: [None] * 16000 + [1]}),

@@ -42,9 +42,9 @@ def scan(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> 
     table = open_table(file, _hints(form))
     id = _id_column(table, roles.id)
     own = table.names
-    if form.labels is not None:
+    if roles.labels is not None:
         wanted = [*roles.hide, *roles.keep, *roles.show, *within]
-        table = _with_labels(table, form.labels, wanted, id)
+        table = _with_labels(table, roles.labels, wanted, id)
     named = _roles(table, roles, id, within)
     kinds = forced_kinds(table, form.numbers, form.categories)
     reserved = {name for flag in named if flag != "--within" for name in named[flag]}
@@ -64,7 +64,7 @@ def scan(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> 
     names = tuple(own) if form.names else ()
     stream = Stream(
         table=table,
-        inputs=(file,) if form.labels is None else (file, form.labels),
+        inputs=(file,) if roles.labels is None else (file, roles.labels),
         recipe=Recipe(encoding, names, tuple(named["--hide"]), id, copied, table.decimal),
         n_rows=found.n_rows,
         features=features,
@@ -81,10 +81,10 @@ def scan(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> 
 
 def scan_like(file: Path, recipe: Recipe, form: Format, id: str | None = None) -> Stream:
     """Read `file` by an encoding that was fitted before. Its batches have no labels."""
-    if form.labels or form.numbers or form.categories or form.scale or form.no_scale:
+    if form.numbers or form.categories or form.scale or form.no_scale:
         raise InputError(
-            "The model settles how columns are read, and needs no labels. "
-            "Leave out --labels, --numbers, --categories, --scale and --no-scale."
+            "The model settles how columns are read. "
+            "Leave out --numbers, --categories, --scale and --no-scale."
         )
     table = open_table(file, _hints(form, recipe))
     table.decimal = table.decimal or recipe.decimal

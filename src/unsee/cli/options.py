@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from cyclopts import Group, Parameter, validators
 
-COLUMNS = Group("Columns (each option but --id can be repeated)", sort_key=1)
+COLUMNS = Group("Columns (each option but --id and --labels can be repeated)", sort_key=1)
 METHOD = Group("Method", sort_key=2)
 _READING = Group("Reading the file", sort_key=3)
 
@@ -55,6 +55,8 @@ class Roles:
     """A column to leave out."""
     id: Annotated[str | None, Parameter(metavar="COL")] = None
     """A column that names the rows, to be copied to the output."""
+    labels: Annotated[Path | None, Parameter(metavar="FILE")] = None
+    """A file that holds the columns to hide, keep or show, matched by ID or else by row."""
 
 
 @Parameter(name="*", group=_READING)
@@ -64,8 +66,6 @@ class Format:
 
     names: Annotated[str | None, Parameter(metavar="A,B,C")] = None
     """Names for the columns of a file that has no header."""
-    labels: Annotated[Path | None, Parameter(metavar="FILE")] = None
-    """A file that holds the columns to hide, keep or show, matched by ID or else by row."""
     no_scale: Annotated[bool, Parameter(show_default=False)] = False
     """Do not standardise numbers. For embeddings and principal components."""
     scale: Annotated[bool, Parameter(show_default=False)] = False

@@ -11,6 +11,8 @@ from unsee.tables.source import Source
 from unsee.tables.table import Hints, Table
 
 _SNIFFED = Hints()
+# A comment or a fence may come first, which the reader of JSON Lines then names.
+_JSON_LINES = re.compile(r'\s*(?:(?:#|//|```).*\n\s*){0,5}\{\s*["}]')
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an .xls or password-protected Excel workbook",
     b"%PDF-": "a PDF document",
@@ -27,7 +29,7 @@ def open_table(path: Path, hints: Hints = _SNIFFED) -> Table:
     if read := _binary_reader(source):
         return read(source, hints)
     start = peek(source, hints.encoding)
-    if re.match(r'\s*\{\s*["}]', start):
+    if _JSON_LINES.match(start):
         return jsonl.read(source, hints)
     if re.match(r'\s*\[\s*\{\s*"', start):
         raise InputError(f"{source.name} is one JSON list. Save it as JSON Lines, a row a line.")

@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import IO, Any
 
 import fastexcel
@@ -123,16 +124,21 @@ def _first_filled(
 
 def _records(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
     """Rows of text, since a column of numbers would lose its words, and 007 its zeros."""
-    numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    frame = pl.DataFrame(list(map(_unrounded, sheet.to_polars(), numbers)))
+    load = partial(book.load_sheet, sheet.name, header_row=None, skip_rows=0)
+    numbers, flags = load(dtypes="float").to_polars(), load(dtypes="boolean").to_polars()
+    frame = pl.DataFrame(list(map(_exact, sheet.to_polars(), numbers, flags)))
     rows = frame.select(line=pl.int_range(pl.len()) + 1, cells=pl.concat_list(pl.all()))
     return rows.filter(pl.col("cells").list.join("").str.strip_chars() != "")
 
 
-def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+def _exact(texts: pl.Series, numbers: pl.Series, flags: pl.Series) -> pl.Series:
+    """Text in which true numbers have all their digits. Only they have a value as `flags`."""
     error = (texts.cast(pl.Float64, strict=False) - numbers).abs()
     is_rounded = ((error > 0) & (error <= _TEXT_ROUNDING)).fill_null(False)
-    return numbers.cast(pl.String).zip_with(is_rounded, texts).fill_null("")
+    texts = numbers.cast(pl.String).zip_with(is_rounded, texts).fill_null("")
+    # A fourth decimal keeps the point of 1.234 from being taken for a thousands mark.
+    looks_grouped = flags.is_not_null() & texts.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$")
+    return (texts + "0").zip_with(looks_grouped, texts)
 
 
 def write(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
