@@ -1,6 +1,6 @@
-"""Time FairProjection beside its peers, in CPU time on one thread, with nothing to keep.
+"""Time FairProjection beside its peers, in CPU time on one thread.
 
-python benchmarks/projection.py [--rows N] [--columns D]
+python benchmarks/projection.py [--rows N] [--columns D] [--offset MEAN]
 """
 
 import argparse
@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 from unsee import FairProjection
 
 MAX_FIT_RATIO = 2
-ROUNDS = 5
+ROUNDS = 3
 
 
-def contenders(X, z):
+def contenders(X, z, y):
     """Each gets its input in the form that it wants, made outside the timing."""
     joined = np.column_stack([z, X])
     tensor, attribute = torch.from_numpy(X), torch.from_numpy(z.astype(X.dtype))
@@ -27,6 +27,7 @@ def contenders(X, z):
         "X.T @ X": lambda: X.T @ X,
         "fit": lambda: FairProjection().fit(X, sensitive_features=z),
         "fit and transform": lambda: FairProjection().fit_transform(X, sensitive_features=z),
+        "fit, with a label to keep": lambda: FairProjection().fit(X, y, sensitive_features=z),
         "CorrelationRemover": lambda: remover.fit_transform(joined),
         "concept-erasure": lambda: LeaceEraser.fit(tensor, attribute)(tensor),
     }
@@ -47,14 +48,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--columns", type=int, default=100)
+    parser.add_argument("--offset", type=float, default=0, help="added to every cell")
     size = parser.parse_args()
     random = np.random.default_rng(0)
     z = random.integers(2, size=size.rows)
-    X = random.normal(size=(size.rows, size.columns))
+    X = random.normal(size.offset, size=(size.rows, size.columns))
     X += np.outer(z, random.normal(size=size.columns))
+    y = X[:, 0] + random.normal(size=size.rows) > size.offset
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        times = best_times(contenders(X, z))
+        times = best_times(contenders(X, z, y))
     print("| Task | Seconds | Times `X.T @ X` |\n|---|---|---|")
     for name, seconds in times.items():
         print(f"| {name} | {seconds:.2f} | {seconds / times['X.T @ X']:.2f} |")

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from projection.samples import correlated, probe
 from scipy.linalg import sqrtm
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from projection.samples import correlated, probe
 from unsee import FairProjection, ImpossibleError, UnseeWarning, datasets, geometry
 
 

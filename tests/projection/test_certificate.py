@@ -5,8 +5,8 @@ import pickle
 
 import numpy as np
 import pytest
-
 from projection.samples import correlated
+
 from unsee import FairProjection
 
 pytestmark = pytest.mark.filterwarnings("ignore:The method 'kirchberger'")

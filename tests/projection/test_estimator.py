@@ -8,13 +8,13 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
+from projection.samples import correlated
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from projection.samples import correlated
 from unsee import FairProjection, InputError, UnseeWarning
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from projection.samples import correlated
 from scipy.optimize import linprog
 
-from projection.samples import correlated
 from unsee import FairProjection, ImpossibleError, InputError, UnseeWarning, geometry
 
 pytestmark = pytest.mark.filterwarnings("ignore:The method 'kirchberger'")

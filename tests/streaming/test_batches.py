@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-
 from projection.samples import correlated
+
 from unsee import FairProjection, ImpossibleError, InputError
 from unsee.labels import Classes, read_labels
 from unsee.streaming.batches import InMemory, Labels

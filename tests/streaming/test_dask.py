@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-
 from projection.samples import correlated
+
 from unsee import FairProjection, InputError
 from unsee.labels import Quantity
 from unsee.streaming.batches import Labels

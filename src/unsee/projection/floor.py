@@ -129,7 +129,8 @@ def _settle(
     waiting = dict(classes)
     for _ in range(_MAX_STEPS):
         weights = {place: solver.weights for place, solver in solvers.items()}
-        tallies |= source.reduce(partial(_tally, scorer, waiting, weights), merge_tallies)
+        latest = source.reduce(partial(_tally, scorer, waiting, weights), merge_tallies)
+        tallies |= latest
         for place in waiting:
             if slope := tallies[place].slope:
                 solvers[place].advance(slope)

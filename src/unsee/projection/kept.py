@@ -23,7 +23,7 @@ class Kept:
     def named(cls, normals: Floats, owners: Sequence[str]) -> "Kept":
         """From normals of any length. One that is 0 reads nothing, and is left out."""
         lengths = np.linalg.norm(normals, axis=1)
-        rows = np.flatnonzero(lengths)
+        rows = np.flatnonzero(lengths).tolist()
         return cls(normals[rows] / lengths[rows, None], tuple(owners[row] for row in rows))
 
     @property

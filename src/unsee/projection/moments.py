@@ -97,7 +97,7 @@ class Moments:
     def scale(self) -> Floats:
         """Each column's standard deviation; 1 for a constant column."""
         squares = (self.loose**2).sum(axis=0) if self.square is None else np.diag(self.square)
-        return np.sqrt(np.where(squares > 0, squares / self.n, 1.0))
+        return np.sqrt(np.where(squares <= 0, 1.0, squares / self.n))
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:

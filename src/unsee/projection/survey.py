@@ -99,7 +99,7 @@ def _tally(Z: Shifted, X: Shifted) -> Tally:
         return Tally(own, Comoments.of(Z, X))
     # Two classes' columns sum to 1, and a product with one column is much the quicker.
     second = Comoments.of(Shifted(Z.origin[1:], Z.offsets[:, 1:]), X)
-    return Tally(own, replace(second, left=own.left, scatter=[[-1], [1]] * second.scatter))
+    return Tally(own, replace(second, left=own.left, scatter=np.outer([-1, 1], second.scatter)))
 
 
 def _places(labels: Labels) -> Iterator[Place]:

@@ -11,8 +11,8 @@ from unsee.arrays import Floats
 from unsee.errors import InputError
 from unsee.validation import as_matrix
 
-_BLOCK_CELLS = 2**19
-_MIN_BLOCK_ROWS = 512
+_BLOCK_CELLS = 2**20
+_BLOCK_ROWS = (512, 2**14)
 _ROW = re.compile(r"(?<= in row )\d+")
 
 
@@ -28,7 +28,7 @@ def as_rows(X: Any) -> Any:
 def blocks(X: Any, first_row: int = 0) -> Iterator[tuple[slice, Floats]]:
     """Each block of `as_rows(X)` as finite floats. Errors number the rows from `first_row`."""
     n_rows, width = X.shape
-    size = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // width)
+    size = int(np.clip(_BLOCK_CELLS // width, *_BLOCK_ROWS))
     for start in range(0, n_rows, size):
         rows = slice(start, min(start + size, n_rows))
         yield rows, _dense(getattr(X, "iloc", X)[rows], first_row + start)

@@ -40,7 +40,7 @@ def draw(source: Source, size: int, n_rows: int, counts: Ints) -> Sample:
 
     Rare classes get a higher chance, which adds about `size` rows at the very most.
     """
-    quota = min(_ROWS_PER_CLASS, size / max(1, np.count_nonzero(counts)))
+    quota = min(_ROWS_PER_CLASS, size / max(1, int(np.count_nonzero(counts))))
     class_chances = quota / np.maximum(counts, 1)
 
     def chances(batch: Batch) -> Floats:
