@@ -7,6 +7,7 @@ the number of threads never changes a result.
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from numbers import Integral
 from types import TracebackType
@@ -37,8 +38,11 @@ def kernel(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """Compile a small function into the kernels that call it."""
-    return cast(_Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    """Compile a function into the kernels that call it. It must not allocate arrays.
+
+    That spares it the counting of references, which can cost more than a short loop.
+    """
+    return cast(_Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
 
 
 def spans(n: int, size: int) -> list[tuple[int, int]]:
@@ -89,7 +93,7 @@ class Workers:
 
     def over(self, n: int, size: int, task: Callable[[int, int], _Result]) -> list[_Result]:
         """`task(start, stop)` for each of `spans(n, size)`."""
-        return self.run([lambda span=span: task(*span) for span in spans(n, size)])  # type: ignore[misc]
+        return self.run([partial(task, *span) for span in spans(n, size)])
 
 
 def _thread_count(n_jobs: int | None) -> int:

@@ -126,6 +126,7 @@ def as_classes(label: Label, n_bins: int = 4) -> Classes:
 
 def recode(label: Label, like: Classes) -> Ints:
     """The codes that `like` has for the values of `label`; `MISSING` for those it has none for."""
+    inverse: Ints
     if isinstance(label, Quantity):
         distinct, inverse = np.unique(label.values[label.known], return_inverse=True)
         names = tuple(str(value).removesuffix(".0") for value in distinct)

@@ -49,7 +49,7 @@ def trade_off(
     limits: Sequence[float] = _LIMITS,
     model: FairMap | None = None,
 ) -> list[TradeOff]:
-    """Leakage against structure: a copy of `model` is fitted with each `max_leakage` in `limits`."""
+    """Leakage against structure, from a copy of `model` for each `max_leakage` in `limits`."""
     model = FairMap(random_state=0) if model is None else model
     if model.metric != "euclidean":
         raise InputError("trade_off measures recall by Euclidean distance. Use that metric.")

@@ -11,6 +11,10 @@ from unsee.arrays import Floats
 from unsee.errors import InputError
 
 
+class _NotNumbersError(InputError, TypeError):
+    """scikit-learn's protocol asks for a TypeError here, and for some of the phrases below."""
+
+
 def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1) -> Floats:
     """`values` as a finite 2-D array: float32 stays so, all else becomes float64.
 
@@ -18,7 +22,11 @@ def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1) -> Floats:
     """
     matrix = _as_floats(values, name)
     if matrix.size == 0:
-        raise InputError(f"{name} is empty (shape {matrix.shape}). Give it rows and columns.")
+        lacking = "feature" if matrix.ndim == 2 and len(matrix) else "sample"
+        raise InputError(
+            f"{name} is empty: it has 0 {lacking}(s) (shape={matrix.shape}) while a minimum of 1 "
+            "is required. Give it rows and columns."
+        )
     if matrix.ndim != 2:
         raise InputError(
             f"{name} must be a table of rows and columns, but its shape is {matrix.shape}. "
@@ -43,10 +51,12 @@ def _as_floats(values: Any, name: str) -> Floats:
     try:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
-            raise TypeError(f"its type is {array.dtype}")
+            raise TypeError(
+                f"{'Complex' if array.dtype.kind == 'c' else 'Time'} data not supported"
+            )
         return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
-        raise InputError(
+        raise _NotNumbersError(
             f"{name} must hold real numbers only, in rows of equal length ({error}). "
             "Encode text columns first, for example one-hot."
         ) from None

@@ -20,7 +20,7 @@ class Descent:
         self._gains = np.ones_like(self.Y)
 
     def step(self, gradient: Floats, *, rate: float, momentum: float, longest: float) -> None:
-        """No row moves further than `longest`: unlike a clip on the whole step, that suits any n."""
+        """No row moves further than `longest`. Unlike a clip on the whole step, it suits any n."""
         _step(self.Y, self._velocity, self._gains, gradient, f32(rate), f32(momentum), f32(longest))
 
 

@@ -46,6 +46,12 @@ class Opening(NamedTuple):
     reach: float
 
 
+@kernel
+def student_opening(n_axes: int) -> Opening:
+    """For errors of a few per cent. On a line no error offsets another, so it is stricter."""
+    return Opening(0.5 if n_axes > 1 else 0.2, 0.2, 0.0)
+
+
 def build_tree(Y: Floats, bounds: Ints | None = None) -> Tree:
     """One tree, or a root for each non-empty run of rows from `bounds[g]` to `bounds[g + 1]`."""
     bounds = np.array([0, len(Y)]) if bounds is None else bounds

@@ -68,7 +68,7 @@ def _soft_f1(Y: Floats, label: Classes, max_queries: int) -> Floats:
     n, n_classes = len(Y), len(label.names)
     hits, received = np.zeros((2, n_classes, n - 1))
     for code, count in enumerate(label.counts):
-        members = np.flatnonzero(label.codes == code)
+        members: Ints = np.flatnonzero(label.codes == code)
         if n > max_queries:
             members = sample(members, -(-max_queries * int(count) // n))
         votes = np.zeros(n_classes * (n - 1))

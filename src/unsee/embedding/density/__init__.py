@@ -5,9 +5,11 @@ from typing import Protocol
 from unsee.arrays import Floats
 from unsee.compute import Workers
 from unsee.embedding.density.grid import GridDensity, grid_cells
-from unsee.embedding.density.pairs import EXACT, TREE, PairDensity
+from unsee.embedding.density.pairs import PairDensity
 
 _EXACT_ROWS = 400
+_MIN_CELLS = 40
+"""A grid is too coarse for points that lie within a cell or two."""
 _CELLS_PER_ROW = 16
 """A row costs the tree about as much as this many cells cost the grid."""
 
@@ -29,7 +31,7 @@ def density(Y: Floats, workers: Workers) -> Density:
     of more than two dimensions all go to the tree.
     """
     if len(Y) <= _EXACT_ROWS:
-        return PairDensity(Y, EXACT, workers)
-    if Y.shape[1] == 2 and grid_cells(Y) <= _CELLS_PER_ROW * len(Y):
+        return PairDensity(Y, workers, exact=True)
+    if Y.shape[1] == 2 and _MIN_CELLS <= grid_cells(Y) <= _CELLS_PER_ROW * len(Y):
         return GridDensity(Y, workers)
-    return PairDensity(Y, TREE, workers)
+    return PairDensity(Y, workers)

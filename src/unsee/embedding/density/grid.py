@@ -10,9 +10,6 @@ from unsee.compute import Workers, inlined, kernel
 from unsee.embedding.fastmath import f32
 
 STEP = 0.5
-_FINE_STEP = STEP / 4
-_FINE_EXTENT = 32 * _FINE_STEP
-"""A map this small is cheap on a finer grid, and needs one, as its rows are so close."""
 _MARGIN = 4
 _ROWS_PER_TASK = 2**16
 
@@ -25,8 +22,7 @@ class GridDensity:
     def __init__(self, Y: Floats, workers: Workers) -> None:
         self._Y, self._workers = Y, workers
         self._corner, extent = _box(Y)
-        self._step = _FINE_STEP if extent.max() < _FINE_EXTENT else STEP
-        self._shape = tuple(int(side / self._step) + _MARGIN + 1 for side in extent)
+        self._shape = tuple(int(side / STEP) + _MARGIN + 1 for side in extent)
         potentials, self._slopes = self._convolve(np.ones(len(Y), f32))
         # Less each point's own term. What is left cannot be below that of the furthest layout.
         self.sums = np.maximum(potentials - 1, f32((len(Y) - 1) / (1 + extent @ extent)))
@@ -39,13 +35,13 @@ class GridDensity:
 
     def _convolve(self, charges: Floats) -> tuple[Floats, Floats]:
         """`φ(y) = Σ_j charges[j] · w(y − y_j)` at each point, and its gradient there."""
-        Y, corner, scale = self._Y, self._corner, f32(1 / self._step)
+        Y, corner, scale = self._Y, self._corner, f32(1 / STEP)
         grid = np.zeros(self._shape, f32)
         _spread(Y, corner, scale, charges, grid)
         # Twice the size keeps the convolution from wrapping; rows of padding need no transform.
         height, width = (_fast_length(2 * side) for side in grid.shape)
         spectrum = fft.fft(fft.rfft(grid, width), height, axis=0)
-        spectrum.view(f32)[:] *= _kernel_spectrum(height, width, self._step)
+        spectrum.view(f32)[:] *= _kernel_spectrum(height, width)
         grid = fft.irfft(fft.ifft(spectrum, axis=0, overwrite_x=True)[: len(grid)], width)
         values, slopes = np.empty(len(Y), f32), np.empty_like(Y)
 
@@ -69,11 +65,11 @@ def _fast_length(least: int) -> int:
 
 
 @lru_cache(maxsize=16)
-def _kernel_spectrum(height: int, width: int, step: float) -> Floats:
+def _kernel_spectrum(height: int, width: int) -> Floats:
     """The kernel's spectrum over the splines', repeated for the real and imaginary parts."""
     across, along = (np.arange(side // 2 + 1) for side in (height, width))
     # The kernel is even, so its Fourier transform is the cosine transform of one quadrant.
-    quadrant = fft.dctn(1 / (1 + step**2 * (across[:, None] ** 2 + along**2)), type=1)
+    quadrant = fft.dctn(1 / (1 + STEP**2 * (across[:, None] ** 2 + along**2)), type=1)
     quadrant /= np.outer(_spline_power(across / height), _spline_power(along / width))
     return np.repeat(np.vstack([quadrant, quadrant[-2:0:-1]]).astype(f32), 2, axis=1)
 

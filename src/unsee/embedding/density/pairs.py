@@ -5,18 +5,17 @@ import numpy as np
 from unsee.arrays import Floats, Ints
 from unsee.compute import Workers, inlined, kernel
 from unsee.embedding.fastmath import f32
-from unsee.embedding.tree import Opening, Tree, build_tree, gather, own_rows
+from unsee.embedding.tree import Opening, Tree, build_tree, gather, own_rows, student_opening
 
-EXACT = Opening(angle=0.0, smooth=0.0, reach=0.0)
-TREE = Opening(angle=0.5, smooth=0.2, reach=0.0)
 _LEAVES_PER_TASK = 256
 
 
 class PairDensity:
-    """Time grows with n² if `EXACT`, and with n log n if `TREE`."""
+    """Time grows with n² if `exact`, and else with n log n."""
 
-    def __init__(self, Y: Floats, opening: Opening, workers: Workers) -> None:
-        self._tree, self._opening, self._workers = build_tree(Y), opening, workers
+    def __init__(self, Y: Floats, workers: Workers, *, exact: bool = False) -> None:
+        self._tree, self._workers = build_tree(Y), workers
+        self._opening = Opening(0.0, 0.0, 0.0) if exact else student_opening(Y.shape[1])
         self.sums = np.empty(len(Y), f32)
         self._sweep(np.empty(0, f32), self.sums.reshape(-1, 1))
 

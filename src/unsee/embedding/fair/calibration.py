@@ -18,7 +18,7 @@ from unsee.compute import Workers, kernel
 from unsee.embedding.fair.contact import RANKS, Contacts
 from unsee.embedding.fair.pools import Pool, Split
 from unsee.embedding.fair.repulsion import add_rows
-from unsee.embedding.fair.survey import NEIGHBOR_SCALES, Survey, excess_per_vote
+from unsee.embedding.fair.survey import NEIGHBOR_SCALES, Survey, excess_per_vote, overall_leakage
 from unsee.labels import MISSING
 
 _HEADROOM = 0.035
@@ -28,8 +28,8 @@ _MU_GAIN, _MU_RANGE = 2.0, (-0.5, 8.0)
 _LAMBDA_GAIN, _LAMBDA_RANGE = 40.0, (0.0, 40.0)
 _NEAR_GAIN, _NEAR_RANGE = 1.0, (-3.0, 3.0)
 _MAX_ERROR = 0.2
-_SCORED_POOL_ROWS = 200
-"""A smaller pool's AUC is mostly luck, so it counts only towards the mean over pools."""
+_CALMING_ROUNDS = 8
+"""The gains halve over this many rounds with the short-range force, which damps any swing."""
 
 
 @dataclass
@@ -54,6 +54,7 @@ class Calibration:
             [self._first_strengths(graph, pool, split) for split in pool.splits] for pool in pools
         ]
         self._contacts: list[Contacts] = []
+        self._near_rounds = 0
 
     @property
     def far_strengths(self) -> list[Floats]:
@@ -76,32 +77,32 @@ class Calibration:
         surveys = self._workers.run(
             [partial(Survey.of, Y[pool.rows], self._workers) for pool in self._pools]
         )
-        readings: dict[str, list[tuple[int, Floats]]] = {}
+        readings = []
         for survey, pool, strengths in zip(surveys, self._pools, self._strengths, strict=True):
             for split, strength in zip(pool.splits, strengths, strict=True):
                 tally = survey.tally(split)
                 self._adjust(strength, tally.excess[survey.regions, split.codes], near)
-                scored = tally.aucs[~np.isnan(tally.aucs[:, 0])]
-                if len(scored):
-                    reading = len(pool.rows), scored.mean(axis=0)
-                    readings.setdefault(split.attribute, []).append(reading)
+                readings.append((split, tally))
         if near:
             self._contacts = [Contacts.of(one.neighbors, one.distances) for one in surveys]
-        return max(map(_leakage, readings.values()), default=np.nan)
+            self._near_rounds += 1
+        return overall_leakage(readings)
 
     def _adjust(self, strengths: _Strengths, excess: Floats, near: bool) -> None:
-        _, middle, wide, widest = excess.T
+        nearest, close, middle, wide, widest = excess.T
         mu, lam = strengths.far.T
         # μ answers for the wide scale, but not at the price of pairing groups off below it.
         signal = wide + np.minimum(middle + self._aim, 0) / 2
         mu[:] = np.clip(self._moved(mu, signal, _MU_GAIN), *_MU_RANGE)
         lam[:] = np.clip(self._moved(lam, widest, _LAMBDA_GAIN), *_LAMBDA_RANGE)
         if near:
-            moved = self._moved(strengths.near, excess[:, :2], _NEAR_GAIN)
+            signals = np.column_stack([(nearest + close) / 2, middle])
+            moved = self._moved(strengths.near, signals, _NEAR_GAIN)
             strengths.near[:] = np.clip(moved, *_NEAR_RANGE)
 
     def _moved(self, strengths: Floats, excess: Floats, gain: float) -> Floats:
         """A step of dual ascent for `|excess| ≤ aim`: its two sides make a soft threshold."""
+        gain /= 1 + self._near_rounds / _CALMING_ROUNDS
         bound = self._aim + _MAX_ERROR
         moved = strengths + gain * np.clip(excess, -bound, bound)
         return np.sign(moved) * np.maximum(np.abs(moved) - gain * self._aim, 0)
@@ -128,10 +129,3 @@ def _edge_weights(starts: Ints, others: Ints, p: Floats, codes: Ints) -> Floats:
             weights[0, codes[i]] += p[edge] * (codes[others[edge]] == codes[i])
             weights[1, codes[i]] += p[edge] * (codes[others[edge]] != MISSING)
     return weights
-
-
-def _leakage(readings: Sequence[tuple[int, Floats]]) -> float:
-    """The worst scale, in the worst large pool or on average, from pools' sizes and AUCs."""
-    sizes, aucs = map(np.array, zip(*readings, strict=True))
-    judged = np.vstack([np.average(aucs, axis=0, weights=sizes), aucs[sizes >= _SCORED_POOL_ROWS]])
-    return 0.5 + float(np.abs(judged - 0.5).max())

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import kernel
+from unsee.compute import inlined, kernel
 from unsee.embedding.fair.pools import Split
 from unsee.embedding.fastmath import f32
 
@@ -42,13 +42,15 @@ class Contacts:
         pulls = np.sqrt(np.minimum(odds, 1))
         charges = np.column_stack([-pulls, pulls / odds]).astype(f32)
         gradient = np.zeros_like(Y)
-        _push(Y, self.neighbors, self.ranges, split.codes, charges, strengths, gradient)
+        axes = tuple(range(Y.shape[1]))  # A tuple's length is compiled in, so its loops unroll.
+        _push(Y, axes, self.neighbors, self.ranges, split.codes, charges, strengths, gradient)
         return gradient
 
 
 @kernel
 def _push(
     Y: Floats,
+    axes: tuple[int, ...],
     neighbors: Ints,
     ranges: Floats,
     codes: Ints,
@@ -56,28 +58,30 @@ def _push(
     strengths: Floats,
     gradient: Floats,
 ) -> None:
-    k, n_axes = neighbors.shape[1], Y.shape[1]
-    offsets, distances, pushes = np.empty((n_axes, k), f32), np.empty(k, f32), np.empty(k, f32)
     for i in range(len(Y)):
-        distances[:] = pushes[:] = 0
-        for axis in range(n_axes):
-            for j in range(k):
-                offsets[axis, j] = Y[i, axis] - Y[np.uint32(neighbors[i, j]), axis]
-                distances[j] += offsets[axis, j] * offsets[axis, j]
-        for j in range(k):
-            distances[j] = np.sqrt(distances[j])
-        for band, rank in enumerate(RANKS):
-            reach = ranges[i, band]
-            # Scaled like the attraction at this range, which it has to overcome.
-            height = strengths[i, band] / (f32(1) + reach * reach) / np.sqrt(f32(rank))
-            for j in range(k):
-                overlap = max(reach - distances[j], f32(0))
-                pushes[j] += height * overlap / (distances[j] + _SOFTENING * reach)
-        for j in range(k):
-            pushes[j] *= charges[codes[i], np.uint8(codes[i] == codes[np.uint32(neighbors[i, j])])]
-        for axis in range(n_axes):
-            total = f32(0)
-            for j in range(k):
-                total += pushes[j] * offsets[axis, j]
-                gradient[np.uint32(neighbors[i, j]), axis] += pushes[j] * offsets[axis, j]
-            gradient[i, axis] -= total
+        short, long = ranges[i, 0], ranges[i, 1]
+        short_height = _height(strengths[i, 0], short, RANKS[0])
+        long_height = _height(strengths[i, 1], long, RANKS[1])
+        for place in range(neighbors.shape[1]):
+            j, squared = np.uint32(neighbors[i, place]), f32(0)
+            for axis in range(len(axes)):
+                squared += (Y[i, axis] - Y[j, axis]) * (Y[i, axis] - Y[j, axis])
+            distance = np.sqrt(squared)
+            push = short_height * _profile(distance, short) + long_height * _profile(distance, long)
+            push *= charges[codes[i], np.uint8(codes[i] == codes[j])]
+            for axis in range(len(axes)):
+                force = push * (Y[i, axis] - Y[j, axis])
+                gradient[i, axis] -= force
+                gradient[j, axis] += force
+
+
+@inlined
+def _height(strength: np.float32, reach: np.float32, rank: int) -> np.float32:
+    """Scaled like the attraction at this range, which the force has to overcome."""
+    return strength / (f32(1) + reach * reach) / np.sqrt(f32(rank))
+
+
+@inlined
+def _profile(distance: np.float32, reach: np.float32) -> np.float32:
+    """The force over the distance: it falls in a line to 0 at `reach`."""
+    return max(reach - distance, f32(0)) / (distance + _SOFTENING * reach)

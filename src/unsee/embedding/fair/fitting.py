@@ -14,8 +14,10 @@ from unsee.compute import Workers
 from unsee.embedding.affinities import reachable_perplexity
 from unsee.embedding.fair.attraction import attraction, neighbor_graph
 from unsee.embedding.fair.calibration import Calibration
-from unsee.embedding.fair.pools import Pool, centre_groups, make_pools
+from unsee.embedding.fair.pools import Pool, centre_groups, labels_to_mix, make_pools
 from unsee.embedding.fair.repulsion import Repulsion
+from unsee.embedding.fair.survey import Survey, overall_leakage
+from unsee.embedding.fair.swaps import swap_until_mixed
 from unsee.embedding.optimizer import Descent
 from unsee.embedding.spaces import Points, Space
 from unsee.embedding.tree import build_tree
@@ -26,7 +28,7 @@ _BOOST = 4.0
 _RATE = 0.25
 _LONGEST_STEP = 2.0
 _START_JITTER = 0.05
-_CLEARANCE = 0.01
+_CLEARANCE = 0.015
 """A fit ends when its leakage is this far below the limit."""
 _SAMPLE_ROWS = 20_000
 _ORDERING_AXES = 6
@@ -36,21 +38,21 @@ _ORDERING_AXES = 6
 class Schedule:
     """Rounds of steps, with a measurement of the leakage after each.
 
-    The first rounds exaggerate the attraction, the short-range force acts from `near_from` on,
-    and the fit may run past `planned` rounds, up to `most`, until the leakage is low enough.
+    The first `boosted` rounds exaggerate the attraction, and the short-range force acts after round
+    `near_from`. From round `judged_from` on, the map that leaks least is kept.
     """
 
     steps: int
     boosted: int
     near_from: int
-    planned: int
-    most: int
+    judged_from: int
+    rounds: int
 
     @classmethod
     def of(cls, n_rows: int) -> "Schedule":
         if n_rows <= 5000:  # Steps are cheap, and few rows make each measurement noisy.
-            return cls(steps=10, boosted=10, near_from=20, planned=45, most=100)
-        return cls(steps=20, boosted=3, near_from=7, planned=14, most=30)
+            return cls(steps=10, boosted=10, near_from=20, judged_from=38, rounds=45)
+        return cls(steps=20, boosted=3, near_from=7, judged_from=13, rounds=14)
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ def fit_map(
     """Map `space` with the `hidden` groups mixed inside each `kept` class."""
     _check_mixable(hidden, kept)
     progress.report("Finding neighbours", 0, 1)
-    centred = centre_groups(space.coordinates, make_pools(hidden, kept) if max_leakage < 1 else [])
+    labels = labels_to_mix(hidden, space.coordinates)
+    centred = centre_groups(space.coordinates, make_pools(labels, kept) if max_leakage < 1 else [])
     components = _principal_components(centred, max(n_components, _ORDERING_AXES))
     # Similar rows side by side in memory make every later pass faster.
     order = build_tree(components).order
@@ -86,8 +89,11 @@ def fit_map(
     del space
     start = components[order, :n_components]
     start += rng.normal(0, _START_JITTER, start.shape)
-    pools = make_pools([label.take(order) for label in hidden], kept and kept.take(order))
+    pools = make_pools([label.take(order) for label in labels], kept and kept.take(order))
     fitted = _descend(graph, start, pools, max_leakage, workers)
+    limit = max(max_leakage - _CLEARANCE, (max_leakage + 0.5) / 2)
+    if max_leakage < 1 and fitted.leakage > limit:
+        fitted = _finish(fitted.Y, pools, limit, rng, workers)
     return FittedMap(fitted.Y[np.argsort(order)], fitted.leakage)
 
 
@@ -116,12 +122,12 @@ def _descend(
     schedule, descent = Schedule.of(len(start)), Descent(start)
     repulsion = Repulsion(len(start), pools if max_leakage < 1 else [], workers)
     calibration = Calibration(graph, pools, max_leakage, workers)
-    best = None
-    for done in range(1, schedule.most + 1):
+    best = FittedMap(descent.Y, np.nan)
+    for done in range(1, schedule.rounds + 1):
         boost, momentum = (_BOOST, 0.5) if done <= schedule.boosted else (1.0, 0.8)
         strengths = [far * boost for far in calibration.far_strengths]
         for step in range((done - 1) * schedule.steps, done * schedule.steps):
-            progress.report("Mapping", step, max(done, schedule.planned) * schedule.steps)
+            progress.report("Mapping", step, schedule.rounds * schedule.steps)
             gradient, near, pull = workers.run(
                 [
                     partial(repulsion.gradient, descent.Y, strengths),
@@ -134,10 +140,19 @@ def _descend(
         if done <= schedule.boosted:
             continue
         leakage = calibration.steer(descent.Y, near=done >= schedule.near_from)
-        if done >= schedule.planned:
-            if best is None or leakage < best.leakage:
-                best = FittedMap(descent.Y - descent.Y.mean(axis=0), leakage)
-            if not leakage > max_leakage - _CLEARANCE:
-                break
-    assert best is not None
+        if done <= schedule.judged_from or leakage < best.leakage:
+            best = FittedMap(descent.Y - descent.Y.mean(axis=0), leakage)
     return best
+
+
+def _finish(
+    Y: Floats, pools: list[Pool], limit: float, rng: np.random.Generator, workers: Workers
+) -> FittedMap:
+    for done, pool in enumerate(pools):
+        progress.report("Mixing", done, len(pools))
+        survey = Survey.of(Y[pool.rows], workers)
+        Y[pool.rows] = swap_until_mixed(Y[pool.rows], pool.splits, survey, limit, rng)
+    # Pools can share rows, so only now is any pool's layout final.
+    surveys = ((pool, Survey.of(Y[pool.rows], workers)) for pool in pools)
+    readings = [(split, survey.tally(split)) for pool, survey in surveys for split in pool.splits]
+    return FittedMap(Y, overall_leakage(readings))

@@ -72,8 +72,8 @@ class Atlas:
     def _nearest(self, X: Floats, among: Ints, workers: Workers) -> tuple[Ints, Floats]:
         k = min(_NEIGHBORS, len(among))
         if self.points is None:
-            nearest = np.argsort(X[:, among], axis=1, kind="stable")[:, :k]
-            return among[nearest], np.take_along_axis(X, among[nearest], axis=1) ** 2
+            rows = among[np.argsort(X[:, among], axis=1, kind="stable")[:, :k]]
+            return rows, np.take_along_axis(X, rows, axis=1) ** 2
         nearest, squared = NeighborIndex(self.points[among]).search(X, k, workers)
         return among[nearest], squared
 

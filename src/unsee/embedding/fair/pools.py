@@ -9,6 +9,8 @@ import numpy as np
 from unsee.arrays import Floats, Ints
 from unsee.labels import MISSING, Classes, combine
 
+_MANY_GROUPS = 6
+
 
 @dataclass(frozen=True)
 class Split:
@@ -40,13 +42,40 @@ class Pool:
     splits: tuple[Split, ...]
 
 
-def make_pools(hidden: Sequence[Classes], kept: Classes | None) -> list[Pool]:
-    """Pools for each hidden label and their combination. Rows that lack a label are in none.
+def labels_to_mix(hidden: Sequence[Classes], X: Floats) -> list[Classes]:
+    """The hidden labels, their combination, and for those with many groups, halves and thirds.
+
+    Each group is mixed against all the rest. That alone would let like groups, such as the higher
+    ranges of a number, share one part of the map.
+    """
+    labels = [*hidden, combine(hidden)] if len(hidden) > 1 else list(hidden)
+    for label in hidden:
+        if len(label.names) >= _MANY_GROUPS:
+            order = _natural_order(label, X)
+            counts, middles = label.counts[order], np.empty(len(order))
+            middles[order] = (np.cumsum(counts) - counts / 2) / counts.sum()
+            for parts in (2, 3):
+                codes = np.where(label.known, (parts * middles).astype(int)[label.codes], MISSING)
+                labels.append(Classes(f"{label.name} / {parts}", codes, ("",) * parts))
+    return labels
+
+
+def _natural_order(label: Classes, X: Floats) -> Ints:
+    """Numbers have an order. Other groups are lined up along the main axis of their means."""
+    if label.cuts or all(name.lstrip("-").isdigit() for name in label.names):
+        return np.arange(len(label.names))
+    means = np.array([X[label.codes == code].mean(axis=0) for code in range(len(label.names))])
+    means -= np.average(means, axis=0, weights=label.counts)
+    axis = np.linalg.svd(np.sqrt(label.counts)[:, None] * means, full_matrices=False)[2][0]
+    return np.argsort(means @ axis)
+
+
+def make_pools(labels: Sequence[Classes], kept: Classes | None) -> list[Pool]:
+    """Pools in which to mix each label. Rows that lack a label are in none of its pools.
 
     Rows that lack the kept label count as one more class, so they are mixed too.
     """
-    labels = [*hidden, combine(hidden)] if len(hidden) > 1 else hidden
-    classes = np.full(len(hidden[0].codes), MISSING) if kept is None else kept.codes
+    classes = np.full(len(labels[0].codes), MISSING) if kept is None else kept.codes
     pools = []
     for code in np.unique(classes):
         by_rows: dict[bytes, tuple[Ints, list[Split]]] = {}

@@ -1,35 +1,61 @@
-"""Measure how well a row's company on the map reveals its group, at four scales."""
+"""Measure how well a row's surroundings on the map reveal its group.
 
+There are seven probes. Five are votes: of four numbers of neighbours, and of a row's cell. Two
+look only at how crowded a row is, since a group can be mixed in and yet sit at a cluster's rim.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.stats import rankdata
 
 from unsee.arrays import Floats, Ints
 from unsee.compute import Workers, kernel
 from unsee.embedding.fair.pools import Split
 
-NEIGHBOR_SCALES = (2, 8, 32)
+NEIGHBOR_SCALES = (1, 3, 8, 32)
+SPACING_RANKS = (2, 8)
 _CELL_ROWS = 256
 """The widest scale is a cell of about this many rows: it sees gentle slopes and rare groups."""
-_MIN_CELLS = 4
+_PARTS = 12
+"""A row's neighbours are at most this part of its pool, or they would be hardly local."""
 _REGION_ROWS = 2048
 _PRIOR_MEMBERS = 200
 """A region's excess leans on the whole map's, as if that were this many more of the group."""
 _MIN_SCORED_ROWS = 6
+_SCORED_POOL_ROWS = 200
+"""A smaller pool's AUC is mostly luck, so it counts only towards the mean over pools."""
 _ROWS_PER_TASK = 4096
 
 
 @dataclass(frozen=True)
 class Tally:
-    """How well each group is told from the rest by the votes at each scale.
+    """How well each group is told from the rest.
 
-    `aucs` (groups × scales) is NaN for a group too small to score. `excess` (regions × groups ×
-    scales) is the AUC less 0.5, to first order. Unlike the AUC it splits into regions.
+    `aucs` (groups × probes) is NaN for a group too small to score. `excess` (regions × groups ×
+    votes) is the AUC less 0.5, to first order. Unlike the AUC it splits into regions.
     """
 
     aucs: Floats
     excess: Floats
+
+    @property
+    def mean_aucs(self) -> Floats:
+        """For each probe, the mean over the groups that can be scored; NaN if none can."""
+        scored = self.aucs[~np.isnan(self.aucs[:, 0])]
+        # One group's crowding is another's room, so those must not cancel.
+        spacings = scored[:, -len(SPACING_RANKS) :]
+        np.maximum(spacings, 1 - spacings, out=spacings)
+        return scored.mean(axis=0) if len(scored) else self.aucs[0]
+
+    @property
+    def leakage(self) -> float:
+        """The two-sided AUC of the worst probe."""
+        return 0.5 + float(np.abs(self.mean_aucs - 0.5).max())
 
 
 @dataclass(frozen=True)
@@ -43,7 +69,8 @@ class Survey:
 
     @classmethod
     def of(cls, Y: Floats, workers: Workers) -> "Survey":
-        k = max(1, min(NEIGHBOR_SCALES[-1], (len(Y) - 1) // 2))
+        widest = max(len(Y) // _PARTS, 2)
+        k = min(NEIGHBOR_SCALES[-1], widest, len(Y) - 1)
         tree = KDTree(Y, leafsize=16)
         neighbors, distances = np.empty((len(Y), k), np.int32), np.empty((len(Y), k), np.float32)
 
@@ -52,24 +79,39 @@ class Survey:
             distances[rows], neighbors[rows] = tree.query(Y[rows], range(2, k + 2))
 
         workers.over(len(Y), _ROWS_PER_TASK, search_span)
-        cells, regions = (_boxes(tree.indices, size) for size in (_CELL_ROWS, _REGION_ROWS))
+        cells = _boxes(tree.indices, min(_CELL_ROWS, 2 * widest))
+        regions = _boxes(tree.indices, _REGION_ROWS)
         return cls(neighbors, distances, cells, regions)
+
+    @property
+    def sizes(self) -> Floats:
+        """The number of voters at each scale."""
+        in_cell = len(self.cells) / (self.cells.max() + 1) - 1
+        return np.append(np.minimum(NEIGHBOR_SCALES, self.neighbors.shape[1]), in_cell)
+
+    @cached_property
+    def roominess(self) -> Floats:
+        """Rows × `SPACING_RANKS`: the rank of a row's distance to that neighbour, less the mean."""
+        columns = np.minimum(SPACING_RANKS, self.distances.shape[1]) - 1
+        return rankdata(self.distances[:, columns], axis=0) - (len(self.cells) + 1) / 2
 
     def tally(self, split: Split) -> Tally:
         """Let each row's company vote on its group."""
-        sizes = np.minimum(NEIGHBOR_SCALES, self.neighbors.shape[1])
+        sizes = self.sizes[:-1].astype(int)
         histograms = _count_votes(self.neighbors, self.regions, split.codes, sizes)
         aucs, excess = _judge(histograms, sizes, split)
-        n_cells = self.cells.max() + 1
-        if n_cells < _MIN_CELLS:
-            wide_aucs, wide_excess = np.full_like(aucs[:, :1], 0.5), np.zeros_like(excess[..., :1])
-        else:
-            size = np.array([len(self.cells) / n_cells - 1])
-            wide_aucs, wide_excess = _judge(self._count_cells(split), size, split)
+        wide_aucs, wide_excess = _judge(self._count_cells(split), self.sizes[-1:], split)
         # Evenly filled cells score below 0.5 only for one who knows the group of every other row.
-        aucs = np.hstack([aucs, np.maximum(wide_aucs, 0.5)])
+        aucs = np.hstack([aucs, np.maximum(wide_aucs, 0.5), self._spacing_aucs(split)])
         aucs[np.minimum(split.counts, len(self.cells) - split.counts) < _MIN_SCORED_ROWS] = np.nan
         return Tally(aucs, np.concatenate([excess, wide_excess], axis=2))
+
+    def _spacing_aucs(self, split: Split) -> Floats:
+        """Mann and Whitney's AUC, shrunk by the part that luck explains, since it has no sign."""
+        pairs = (split.counts * (len(self.cells) - split.counts))[:, None]
+        lead = np.column_stack([np.bincount(split.codes, one) for one in self.roominess.T]) / pairs
+        luck = (len(self.cells) + 1) / (12 * pairs)
+        return 0.5 + lead * (1 - luck / np.maximum(lead**2, luck))
 
     def _count_cells(self, split: Split) -> Ints:
         """As `_count_votes`, where the voters are the other rows of a row's cell."""
@@ -79,9 +121,25 @@ class Survey:
         regions[self.cells, 0] = self.regions
         histograms = np.zeros((regions.max() + 1, len(groups), 1, 2, counts.max() + 1), np.int32)
         others = counts.sum(axis=1, keepdims=True) - counts
-        np.add.at(histograms, (regions, groups, 0, 0, counts), others)
-        np.add.at(histograms, (regions, groups, 0, 1, np.maximum(counts - 1, 0)), counts)
+        np.add.at(histograms[:, :, 0, 0], (regions, groups, counts), others)
+        np.add.at(histograms[:, :, 0, 1], (regions, groups, np.maximum(counts - 1, 0)), counts)
         return histograms
+
+
+def overall_leakage(readings: Iterable[tuple[Split, Tally]]) -> float:
+    """The worst two-sided AUC of any attribute: in any large pool, or on average over its pools.
+
+    NaN if no group can be scored.
+    """
+    by_attribute = defaultdict(list)
+    for split, tally in readings:
+        if not np.isnan(tally.leakage):
+            by_attribute[split.attribute].append((len(split.codes), tally.mean_aucs))
+    judged = []
+    for pools in by_attribute.values():
+        sizes, aucs = map(np.array, zip(*pools, strict=True))
+        judged += [np.average(aucs, axis=0, weights=sizes), *aucs[sizes >= _SCORED_POOL_ROWS]]
+    return 0.5 + float(np.abs(np.array(judged) - 0.5).max()) if judged else np.nan
 
 
 def excess_per_vote(n_votes: Floats | Ints | float, share: Floats) -> Floats:

@@ -22,11 +22,9 @@ from unsee.embedding.nerv.objective import (
     target_shares,
 )
 from unsee.embedding.spaces import Space
-from unsee.embedding.tree import Opening, Tree, build_tree, gather, own_rows
+from unsee.embedding.tree import Opening, Tree, build_tree, gather, own_rows, student_opening
 
 LOG_P_FLOOR = -14.0
-_ANGLE = 0.5
-_SMOOTH = 0.2
 _TRUNCATION = 3.0
 """Past this many σ, where the Gaussian is below 1e-4, it is only summed coarsely."""
 _TASKS = 8
@@ -108,7 +106,9 @@ def _add_leaves(
     for leaf in leaves:
         members = tree.order[tree.first[leaf] : tree.stop[leaf]]
         group = graph.groups[members[0]]
-        opening = _opening(widths, members, weights.gaussian)
+        opening = student_opening(len(forces))
+        if weights.gaussian:
+            opening = _gaussian_opening(opening, widths, members)
         shared = own_start = 0
         for root in range(n_groups):
             if root == group:
@@ -125,13 +125,11 @@ def _add_leaves(
 
 
 @inlined
-def _opening(widths: Floats, members: Ints, gaussian: bool) -> Opening:
-    if not gaussian:
-        return Opening(_ANGLE, _SMOOTH, 0.0)
+def _gaussian_opening(unit: Opening, widths: Floats, members: Ints) -> Opening:
     narrowest = widest = widths[members[0]]
     for i in members:
         narrowest, widest = min(narrowest, widths[i]), max(widest, widths[i])
-    return Opening(_ANGLE, _SMOOTH * np.sqrt(narrowest), _TRUNCATION * np.sqrt(widest))
+    return Opening(unit.angle, unit.smooth * np.sqrt(narrowest), _TRUNCATION * np.sqrt(widest))
 
 
 @inlined

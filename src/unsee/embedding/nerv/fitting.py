@@ -20,7 +20,7 @@ AUTO_EXACT_ROWS = 3000
 _BOOST, _BOOSTED_STEPS = 8.0, 100
 _SLOW_STEPS = 250
 _RATE = 1.0
-_LONGEST_STEP = 0.5
+_LONGEST_STEP = 2.0
 _NARROWEST = 1e-3
 """Repeated rows have σ = 0. The output's σ² stays above this share of the mean."""
 

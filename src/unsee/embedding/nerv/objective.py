@@ -86,7 +86,7 @@ def new_scratch(n_sources: int, n_groups: int) -> Scratch:
     )
 
 
-@kernel
+@inlined
 def add_row(row: Row, sources: Sources, weights: Weights, boost: float, room: Scratch) -> float:
     """Add the gradient of one row's cost to `sources.forces`, and return that cost.
 
@@ -174,7 +174,9 @@ def _sum_by_group(row: Row, sources: Sources, room: Scratch) -> None:
 def _differentiate(row: Row, weights: Weights, boost: float, room: Scratch) -> float:
     """The row's cost, and the slopes that give `h_j = ∂cost / ∂log w_j` for each source."""
     sums, beta, gamma = room.sums, weights.beta, weights.gamma
-    least, total = room.shifts.min(), 0.0
+    least, total = _FAR, 0.0
+    for g in range(len(sums)):
+        least = min(least, room.shifts[g])
     for g in range(len(sums)):
         total += sums[g, 0] * np.exp(np.float64(least) - room.shifts[g])
     log_total = np.log(total) - least

@@ -1,0 +1,117 @@
+"""Time and memory of the maps, as ratios to a peer or to a smaller fit in the same run.
+
+python benchmarks/map_speed.py [adult] [syn] [threads] [scale]
+
+Each fit runs in a process of its own, after a small fit that compiles or loads the kernels.
+"""
+
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+from public_data import judge
+from threadpoolctl import threadpool_limits
+
+WARM_UP_ROWS = 6500
+"""Enough that unsee and UMAP both take the path that they take on large data."""
+
+
+def fair_map(X, groups, jobs):
+    from unsee import FairMap
+
+    return FairMap(random_state=0, n_jobs=jobs).fit_transform(X, sensitive_features=groups)
+
+
+def fair_nerv(X, groups, jobs):
+    from unsee import FairNeRV
+
+    return FairNeRV(random_state=0, n_jobs=jobs).fit_transform(X, sensitive_features=groups)
+
+
+def open_tsne(X, groups, jobs):
+    from openTSNE import TSNE
+
+    return np.asarray(TSNE(perplexity=20, n_jobs=jobs, random_state=0).fit(X))
+
+
+def umap(X, groups, jobs):
+    from umap import UMAP
+
+    return UMAP(n_jobs=jobs).fit_transform(X)
+
+
+def mixture(n_rows):
+    """50 columns: 30 clusters, each spread along 8 directions, and a group that bends them."""
+    rng = np.random.default_rng(0)
+    clusters, groups = rng.integers(30, size=n_rows), rng.integers(2, size=n_rows)
+    X = 0.3 * rng.standard_normal((n_rows, 50))
+    for cluster in range(30):
+        for group in range(2):
+            rows = (clusters == cluster) & (groups == group)
+            shape = np.random.default_rng(cluster).normal(size=(9, 50))
+            X[rows] += rng.standard_normal((rows.sum(), 8)) @ shape[1:] / 2 + 2 * shape[0]
+            X[rows] += rng.normal(size=50) / 2
+    return X, groups, clusters
+
+
+def load(data):
+    if isinstance(data, int):
+        return mixture(data)
+    return judge.adult() if data == "adult" else judge.paper_set(data)
+
+
+def _measure(method, data, jobs, repeats):
+    X, groups, _ = load(data)
+    few = 300 if method is open_tsne else WARM_UP_ROWS
+    warm_up = np.random.default_rng(0).permutation(len(X))[:few]
+    method(X[warm_up], groups[warm_up], jobs)
+    seconds = []
+    with threadpool_limits(jobs):
+        for _ in range(repeats):
+            start = time.perf_counter()
+            Y = method(X, groups, jobs)
+            seconds.append(time.perf_counter() - start)
+    return min(seconds), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, Y
+
+
+def measure(method, data, jobs=1, repeats=1):
+    """Print the best time and the whole process's peak memory; return the time and the map."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        seconds, gigabytes, Y = process.submit(_measure, method, data, jobs, repeats).result()
+    print(f"{method.__name__}, {data}, {jobs} thread(s): {seconds:.2f} s, {gigabytes:.2f} GB")
+    return seconds, Y
+
+
+def compare(label, slow, fast):
+    print(f"=> {label}: {slow[0] / fast[0]:.1f} times", flush=True)
+
+
+def adult():
+    ours = measure(fair_map, "adult", repeats=2)
+    compare("openTSNE against FairMap", measure(open_tsne, "adult"), ours)
+    compare("UMAP against FairMap", measure(umap, "adult"), ours)
+
+
+def syn():
+    ours = measure(fair_nerv, "syn", repeats=5)
+    compare("openTSNE against FairNeRV", measure(open_tsne, "syn", repeats=5), ours)
+
+
+def threads():
+    one, two = (measure(fair_map, "adult", jobs, repeats=2) for jobs in (1, 2))
+    compare("one thread against two", one, two)
+
+
+def scale():
+    small, large = (measure(fair_map, n_rows, jobs=2) for n_rows in (100_000, 1_000_000))
+    compare("1,000,000 rows against 100,000", large, small)
+    print("Leakage at 1,000,000 rows:", judge.map_leakage(large[1], mixture(1_000_000)[1]))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (adult, syn, threads, scale)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

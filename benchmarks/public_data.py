@@ -1,0 +1,54 @@
+"""The public data sets and the independent yardsticks, read in place from `../shared`."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+TABLES = SHARED / "data/tables"
+
+if not (SHARED / "judge.py").exists():
+    sys.exit(f"This benchmark needs the public data and judge.py in {SHARED}.")
+_spec = importlib.util.spec_from_file_location("judge", SHARED / "judge.py")
+judge = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(judge)
+
+
+def encode(table, hidden, label, drop=()):
+    """Standardised numbers and one-hot categories, and the codes of two columns."""
+    features = table.drop(columns=[hidden, label, *drop])
+    numbers = features.select_dtypes("number")
+    columns = [(numbers - numbers.mean()) / numbers.std()]
+    for name, cells in features.drop(columns=numbers.columns).items():
+        common = cells.isin(cells.value_counts().index[:50])
+        columns.append(pd.get_dummies(cells.where(common, "other"), prefix=name))
+    codes = (pd.factorize(table[name], sort=True)[0] for name in (hidden, label))
+    return np.hstack(columns).astype(float), *codes
+
+
+def adult_categories():
+    names = judge.ADULT_COLUMNS.split(",")
+    table = pd.read_csv(TABLES / "adult.data", names=names, skipinitialspace=True)
+    return encode(table.select_dtypes(exclude="number"), "sex", "income")
+
+
+def bank():
+    return encode(pd.read_csv(TABLES / "bank.csv", sep=";"), "marital", "y")
+
+
+def students():
+    return encode(pd.read_csv(TABLES / "student-mat.csv", sep=";"), "sex", "higher")
+
+
+def diabetes():
+    table = pd.read_csv(TABLES / "diabetic_data.csv.gz", keep_default_na=False, low_memory=False)
+    return encode(table, "age", "readmitted", drop=["encounter_id", "patient_nbr"])
+
+
+def cell_lines():
+    table = pd.read_csv(TABLES / "cell_lines.csv")
+    codes = (pd.factorize(table[name], sort=True)[0] for name in ("dataset", "cell_type"))
+    return table.filter(regex="^X").to_numpy(), *codes

@@ -1,0 +1,122 @@
+"""Neighbours, affinities, pools and the measurement that steers a fit."""
+
+import nerv_oracle as oracle
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import NearestNeighbors
+
+from unsee.compute import Workers
+from unsee.embedding.affinities import calibrate
+from unsee.embedding.fair.pools import Split, centre_groups, make_pools
+from unsee.embedding.fair.survey import NEIGHBOR_SCALES, Survey
+from unsee.embedding.fair.swaps import swap_until_mixed
+from unsee.labels import Classes
+from unsee.neighbors import nearest_others
+
+
+def classes(codes):
+    return Classes("label", np.array(codes), tuple(map(str, range(max(codes) + 1))))
+
+
+@given(seed=st.integers(0, 1000), scale=st.integers(-9, 9), perplexity=st.floats(1.5, 20))
+def test_affinities_reach_the_perplexity_in_any_units(seed, scale, perplexity):
+    X = np.random.default_rng(seed).standard_cauchy((40, 3)) * 10.0**scale
+    log_p = calibrate(oracle.squared_distances(X), perplexity, Workers()).log_p.astype(float)
+    np.testing.assert_allclose(np.exp(log_p).sum(axis=1), 1, rtol=1e-5)
+    np.testing.assert_allclose(np.exp(-(np.exp(log_p) * log_p).sum(axis=1)), perplexity, rtol=1e-4)
+
+
+def test_ties_for_nearest_share_the_affinity():
+    log_p = calibrate(np.array([[0.0] * 4 + [1.0] * 4, [2.0] * 8]), 2, Workers()).log_p
+    np.testing.assert_allclose(np.exp(log_p), [[0.25] * 4 + [0] * 4, [0.125] * 8], atol=1e-7)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 1e6), (1e-25, 0), (1e25, 0)])
+def test_few_rows_get_their_exact_neighbours(scale, offset):
+    X = np.random.default_rng(0).normal(size=(300, 8))
+    distances, rows = NearestNeighbors(n_neighbors=10).fit(X).kneighbors()
+    found, squared = nearest_others(X * scale + offset, 10, Workers())
+    assert (found == rows).mean() > 0.999
+    np.testing.assert_allclose(squared, (distances * scale) ** 2, rtol=1e-4)
+
+
+def test_many_rows_get_nearly_all_their_neighbours():
+    X = np.random.default_rng(0).normal(size=(12_000, 8))
+    true = NearestNeighbors(n_neighbors=16).fit(X).kneighbors(X[:500])[1][:, 1:]
+    found = nearest_others(X, 15, Workers())[0][:500]
+    assert (found[:, :, None] == true[:, None]).sum() / true.size > 0.95
+
+
+def test_no_row_is_its_own_neighbour_even_among_copies():
+    found = nearest_others(np.repeat(np.eye(3), 40, axis=0), 5, Workers())[0]
+    assert (found != np.arange(120)[:, None]).all()
+    assert (found // 40 == np.arange(120)[:, None] // 40).all()
+
+
+def test_pools_are_kept_classes_less_missing_rows_and_unmixed_classes():
+    hidden = classes([0, 1, -1, 0, 0, 1, 0, 1])
+    pools = make_pools([hidden], classes([0, 0, 0, 1, 1, -1, -1, 0]))
+    assert [pool.rows.tolist() for pool in pools] == [[5, 6], [0, 1, 7]]
+    assert pools[1].splits[0].codes.tolist() == [0, 1, 1]
+
+
+def test_centring_removes_a_real_shift_and_leaves_a_lone_row():
+    codes = np.r_[np.arange(2000) % 2, 2]
+    X = np.random.default_rng(0).normal(size=(2001, 3)) + 5 * codes[:, None]
+    centred = centre_groups(X, make_pools([classes(codes)], None))
+    np.testing.assert_allclose(centred[codes == 0].mean(0), centred[codes == 1].mean(0), atol=0.01)
+    np.testing.assert_array_equal(centred[-1], X[-1])
+
+
+def test_the_survey_gives_the_auc_of_neighbours_votes():
+    rng = np.random.default_rng(0)
+    codes = rng.choice(3, 4200, p=[0.6, 0.3, 0.1])
+    Y = rng.normal(size=(4200, 2)) + 0.1 * codes[:, None]
+    tally = Survey.of(Y, Workers()).tally(Split("label", codes))
+    neighbors = NearestNeighbors(n_neighbors=32).fit(Y).kneighbors()[1]
+    for scale, k in enumerate(NEIGHBOR_SCALES):
+        for g in range(3):
+            auc = roc_auc_score(codes == g, (codes[neighbors[:, :k]] == g).sum(axis=1))
+            assert tally.aucs[g, scale] == pytest.approx(auc)
+            assert tally.excess[:, g, scale].mean() == pytest.approx(auc - 0.5, abs=0.02)
+
+
+def test_the_survey_finds_clumps_and_pairs_that_cancel_overall():
+    along = np.arange(4096)
+    codes = np.where(along < 2048, along // 100 % 2, along % 2)
+    Y = np.column_stack([along, np.zeros(4096)])
+    survey = Survey.of(Y, Workers())
+    tally = survey.tally(Split("label", codes))
+    assert tally.aucs[0, 0] == pytest.approx(0.5, abs=0.02)
+    assert tally.excess[survey.regions[0], 0, 0] > 0.3
+    assert tally.excess[survey.regions[-1], 0, 0] < -0.3
+
+
+def test_the_survey_finds_a_group_that_only_has_more_room():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(2, size=3000)
+    Y = np.cumsum(np.where(codes | np.roll(codes, 1), 3, 1) * rng.uniform(1, 1.2, 3000))[:, None]
+    tally = Survey.of(Y, Workers()).tally(Split("label", codes))
+    spacing = NearestNeighbors(n_neighbors=2).fit(Y).kneighbors()[0][:, 1]
+    assert tally.aucs[1, -2] == pytest.approx(roc_auc_score(codes, spacing), abs=1e-3)
+    assert tally.leakage > 0.6
+
+
+@pytest.mark.parametrize(
+    "codes", [np.arange(900) // 300, np.arange(900) % 2], ids=["apart", "paired"]
+)
+def test_swaps_mix_any_layout_and_keep_its_points(codes):
+    rng = np.random.default_rng(0)
+    Y = np.column_stack([np.arange(900) // 2, 0.1 * rng.random(900)]).astype(np.float32)
+    split = Split("label", codes)
+    survey = Survey.of(Y, Workers())
+    assert survey.tally(split).leakage > 0.7
+    swapped = swap_until_mixed(Y, [split], survey, 0.54, rng)
+    assert sorted(map(tuple, swapped)) == sorted(map(tuple, Y))
+    neighbors = NearestNeighbors(n_neighbors=32).fit(swapped).kneighbors()[1]
+    for k in NEIGHBOR_SCALES:
+        auc = roc_auc_score(codes == 0, (codes[neighbors[:, :k]] == 0).sum(axis=1))
+        assert auc == pytest.approx(0.5, abs=0.06)

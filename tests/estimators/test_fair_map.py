@@ -1,0 +1,220 @@
+"""FairMap on generated data, judged by scikit-learn's probes."""
+
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+
+import unsee
+from unsee.metrics import neighbor_recall
+from unsee.progress import listening
+
+N = 600
+X, SENSITIVE, CLUSTER = unsee.datasets.make_syn(N)
+CHANCE = pytest.approx(0.5, abs=0.08)
+
+
+def read(Y, labels, k=10):
+    return cross_val_score(KNeighborsClassifier(k), Y, labels, scoring="roc_auc_ovr").mean()
+
+
+def bent(n, n_groups=2, seed=0):
+    """Groups on rings of their own, with one mean, which no linear step removes; and a label."""
+    rng = np.random.default_rng(seed)
+    groups, label = rng.integers(n_groups, size=n), rng.integers(2, size=n)
+    angle = rng.uniform(0, 2 * np.pi, n)
+    rings = (1 + 2 * groups[:, None]) * np.column_stack([np.cos(angle), np.sin(angle)])
+    return np.column_stack([rings, 12 * label]) + 0.3 * rng.normal(size=(n, 3)), groups, label
+
+
+def fair_map(X, sensitive, y=None, **settings):
+    return unsee.FairMap(random_state=0, **settings).fit(X, y, sensitive_features=sensitive)
+
+
+@pytest.mark.parametrize("n_components", [1, 2, 3])
+def test_it_hides_what_a_plain_map_shows(n_components):
+    X, groups, label = bent(N)
+    plain = fair_map(X, groups, max_leakage=1, n_components=n_components)
+    fair = fair_map(X, groups, n_components=n_components)
+    assert fair.embedding_.shape == (N, n_components)
+    assert min(plain.leakage_, read(plain.embedding_, groups)) > 0.85
+    assert fair.leakage_ <= 0.55
+    assert [read(fair.embedding_, groups, k) for k in (1, 5, 30)] == [CHANCE] * 3
+    assert read(fair.embedding_, label) > 0.95
+    recalls = [neighbor_recall(X, model.embedding_, groups) for model in (fair, plain)]
+    assert recalls[0] > 0.75 * recalls[1]
+
+
+def test_a_looser_limit_is_used_and_kept():
+    groups = np.arange(N) % 2
+    X = np.random.default_rng(0).normal(size=(N, 6)) * (1 + 2 * groups[:, None])
+    curve = unsee.tuning.trade_off(X, sensitive_features=groups, limits=(0.55, 0.75, 1))
+    assert curve[0].leakage <= 0.55 < 0.6 < curve[1].leakage <= 0.75 < curve[2].leakage
+    assert read(curve[1].embedding, groups) <= 0.77
+    assert curve[0].recall < curve[1].recall < curve[2].recall
+
+
+def test_a_limit_out_of_reach_warns_with_the_leakage():
+    with pytest.warns(unsee.UnseeWarning, match="reached a leakage of") as caught:
+        model = fair_map(X[:100], SENSITIVE[:100], max_leakage=0.5)
+    assert f"{model.leakage_:.3f}" in str(caught[0].message)
+
+
+def test_a_confounded_label_survives_when_it_is_kept():
+    rng = np.random.default_rng(0)
+    kind = np.arange(N) % 2
+    batch = np.where(rng.random(N) < 0.8, kind, 1 - kind)
+    X = rng.normal(size=(N, 4)) + 6 * np.column_stack([kind, batch, 0 * kind, 0 * kind])
+    Y = fair_map(X, batch, y=kind).embedding_
+    assert read(Y, kind) > 0.99 > 0.9 > read(fair_map(X, batch).embedding_, kind)
+    assert [read(Y[kind == k], batch[kind == k]) for k in (0, 1)] == [CHANCE] * 2
+
+
+def test_a_kept_label_that_fixes_the_group_is_refused():
+    with pytest.raises(unsee.ImpossibleError, match="hide 'sex' and keep 'title'"):
+        fair_map(X, {"sex": SENSITIVE == 0}, y={"title": SENSITIVE})
+
+
+def test_several_columns_are_hidden_alone_and_together():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(2, size=(2, N))
+    X = rng.normal(size=(N, 4)) * np.column_stack(
+        [1 + 4 * a, 1 + 4 * b, 1 + 4 * (a ^ b), 1 + 0 * a]
+    )
+    Y = fair_map(X, pd.DataFrame({"a": a, "b": b})).embedding_
+    assert [read(Y, label) for label in (a, b, a ^ b, 2 * a + b)] == [CHANCE] * 4
+
+
+def test_fifty_groups_and_rare_ones():
+    rng = np.random.default_rng(0)
+    groups = np.r_[np.arange(960) % 48, 48, 49, 49]
+    X = rng.normal(size=(963, 3)) + 2 * rng.normal(size=(50, 3))[groups]
+    assert read(X[:960], groups[:960]) > 0.75
+    assert read(fair_map(X, groups).embedding_[:960], groups[:960]) == CHANCE
+
+
+def test_a_number_is_cut_into_ranges_and_hidden():
+    age = 40 + 10 * X[:, 0]
+    model = fair_map(X, {"age": age})
+    assert len(model.groups_["age"]) == 10
+    assert read(model.embedding_, age > np.median(age)) == CHANCE
+    # One number alone would be read as a class, were it not for the fit's ranges.
+    np.testing.assert_allclose(model.transform(X[:1], age[:1]), model.embedding_[:1])
+
+
+def test_rows_without_a_group_are_mapped_and_count_for_none():
+    X, groups, label = bent(N)
+    known = np.arange(N) % 3 > 0
+    model = fair_map(X, [f"g{g}" if ok else None for g, ok in zip(groups, known, strict=True)])
+    assert model.groups_ == {"sensitive_features": ("g0", "g1")}
+    assert read(model.embedding_[known], groups[known]) == CHANCE
+    assert read(model.embedding_[~known], label[~known]) > 0.95
+
+
+def test_repeated_rows_sorted_by_group_are_mixed():
+    X = np.repeat(np.random.default_rng(0).normal(size=(12, 3)), 50, axis=0)
+    groups = np.arange(N) // 300
+    Y, shuffled = fair_map(X, groups).embedding_, np.random.default_rng(0).permutation(N)
+    assert [read(Y[shuffled], groups[shuffled], k) for k in (1, 5, 30)] == [CHANCE] * 3
+
+
+@pytest.mark.parametrize(
+    ("metric", "data"),
+    [("cosine", X), ("precomputed", cdist(X, X)), ("euclidean", 1e-12 * X), ("euclidean", X + 1e9)],
+    ids=["cosine", "precomputed", "tiny", "offset"],
+)
+def test_other_distances_and_units(metric, data):
+    model = fair_map(data, SENSITIVE, metric=metric)
+    assert read(model.embedding_, SENSITIVE) == CHANCE
+    assert read(model.embedding_, CLUSTER) > 0.85
+    np.testing.assert_allclose(model.transform(data[:5], SENSITIVE[:5]), model.embedding_[:5])
+
+
+@pytest.mark.parametrize("data", [np.eye(3), np.ones((8, 2)), np.eye(8, 500)])
+def test_a_few_rows_get_a_map_and_a_warning(data):
+    with pytest.warns(unsee.UnseeWarning, match="enough rows"):
+        model = fair_map(data, np.arange(len(data)) % 2)
+    assert np.isfinite(model.embedding_).all()
+    assert np.isfinite(model.transform(data + 1)).all()
+
+
+def test_threads_do_not_change_the_map():
+    X, groups, _ = bent(7000)
+    X.flags.writeable = False
+    one, three = (fair_map(X, groups, n_jobs=jobs) for jobs in (1, 3))
+    np.testing.assert_array_equal(one.embedding_, three.embedding_)
+    np.testing.assert_array_equal(one.transform(X[:2500] + 0.1), three.transform(X[:2500] + 0.1))
+
+
+def test_an_interrupt_ends_the_fit_and_its_threads():
+    steps, threads = [], threading.active_count()
+
+    def interrupt(stage, done, total):
+        steps.append(done)
+        if done == 5:
+            raise KeyboardInterrupt
+
+    with listening(interrupt), pytest.raises(KeyboardInterrupt):
+        fair_map(X, SENSITIVE, n_jobs=2)
+    assert steps[-1] == 5
+    assert threading.active_count() == threads
+
+
+@pytest.fixture(scope="module")
+def model():
+    X, groups, _ = bent(1500)
+    return fair_map(X, groups)
+
+
+@pytest.mark.parametrize("with_groups", [True, False])
+def test_new_rows_are_mixed_and_keep_their_label(model, with_groups):
+    X, groups, label = bent(N, seed=1)
+    Y = model.transform(X, groups if with_groups else None)
+    assert read(Y, groups) == pytest.approx(0.5, abs=0.1 if with_groups else 0.18)
+    knn = KNeighborsClassifier().fit(model.embedding_, bent(1500)[2])
+    assert knn.score(Y, label) > 0.95
+
+
+def test_a_row_lands_alike_in_any_batch(model):
+    X, groups, _ = bent(60, seed=1)
+    groups = [None, *groups[1:]]
+    alone = [model.transform(X[[i]], groups[i : i + 1])[0] for i in range(60)]
+    np.testing.assert_array_equal(model.transform(X, groups), alone)
+
+
+def test_an_unseen_group_counts_as_missing(model):
+    X = bent(2, seed=1)[0]
+    with pytest.warns(unsee.UnseeWarning, match="never saw in 2 of the rows"):
+        np.testing.assert_array_equal(model.transform(X, [7, 7]), model.transform(X))
+
+
+def test_other_columns_are_refused(model):
+    with pytest.raises(unsee.InputError, match="has 2 features"):
+        model.transform(np.ones((1, 2)))
+    with pytest.raises(unsee.InputError, match="has 2 columns, but the map hid 1"):
+        model.transform(np.ones((1, 3)), [[0, 1]])
+
+
+@pytest.mark.parametrize(
+    ("data", "sensitive", "settings", "message"),
+    [
+        (X, None, {}, "Nothing to hide"),
+        (X, SENSITIVE[1:], {}, "has 599 rows, but X has 600"),
+        (X, ["a"] * N, {}, "one class only"),
+        (X, [f"id{i}" for i in range(N)], {}, "600 classes, and the limit is 50"),
+        (X[:2], [0, 1], {}, "at least 3 rows"),
+        (X, SENSITIVE, {"max_leakage": 0.3}, "max_leakage must be a number from 0.5 to 1"),
+        (X, SENSITIVE, {"n_jobs": 0}, "n_jobs must be"),
+        (X, SENSITIVE, {"metric": "precomputed"}, "square matrix"),
+        (np.abs(X @ X.T), SENSITIVE, {"metric": "precomputed"}, "not similarities"),
+        (np.triu(cdist(X, X)), SENSITIVE, {"metric": "precomputed"}, "not symmetric"),
+        (0 * X, SENSITIVE, {"metric": "cosine"}, "Row 0 of X is all zeros"),
+    ],
+)
+def test_bad_input_is_named(data, sensitive, settings, message):
+    with pytest.raises(unsee.InputError, match=message):
+        fair_map(data, sensitive, **settings)

@@ -1,0 +1,78 @@
+"""The maps under scikit-learn's protocol."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sklearn
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import unsee
+
+X, SENSITIVE, CLUSTER = unsee.datasets.make_syn(150)
+
+
+class Alternating:
+    """Supplies the attribute, which scikit-learn's checks know nothing of."""
+
+    def fit(self, X, y=None, sensitive_features=None):
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
+        return super().fit(X, sensitive_features=np.arange(n_rows) % 2)
+
+
+class AlternatingMap(Alternating, unsee.FairMap):
+    pass
+
+
+class AlternatingFairNeRV(Alternating, unsee.FairNeRV):
+    pass
+
+
+class AlternatingConditionalNeRV(Alternating, unsee.ConditionalNeRV):
+    pass
+
+
+@pytest.mark.filterwarnings("ignore::unsee.errors.UnseeWarning")
+@parametrize_with_checks(
+    [
+        AlternatingMap(),
+        AlternatingFairNeRV(max_iter=20),
+        AlternatingConditionalNeRV(max_iter=20),
+        unsee.NeRV(max_iter=20),
+    ]
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_search_routes_the_attribute():
+    pipeline = make_pipeline(StandardScaler(), unsee.FairMap(random_state=0), LogisticRegression())
+    search = GridSearchCV(pipeline, {"fairmap__perplexity": [10]}, cv=2, error_score="raise")
+    with sklearn.config_context(enable_metadata_routing=True):
+        search.fit(X, CLUSTER, sensitive_features=SENSITIVE)
+    assert search.best_estimator_["fairmap"].groups_ == {"sensitive_features": ("0", "1", "2")}
+    assert search.best_score_ > 0.8
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, sparse.csr_array])
+def test_every_container_gives_the_same_map(container):
+    model = unsee.FairMap(random_state=0)
+    expected = model.fit_transform(X, sensitive_features=SENSITIVE)
+    found = model.fit_transform(container(X), sensitive_features=pl.Series(SENSITIVE))
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_frames_come_out_named_and_a_pickle_places_alike():
+    frame = pd.DataFrame(X, columns=list("abcde"), index=np.arange(150) + 7, dtype=np.float32)
+    model = unsee.FairMap(random_state=0).set_output(transform="pandas")
+    Y = model.fit_transform(frame, sensitive_features=SENSITIVE)
+    assert (list(Y.columns), Y.index[0], Y.dtypes.iloc[0]) == (["fairmap0", "fairmap1"], 7, "f4")
+    copy = pickle.loads(pickle.dumps(model))
+    pd.testing.assert_frame_equal(copy.transform(frame + 0.1), model.transform(frame + 0.1))

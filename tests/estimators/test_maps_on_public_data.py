@@ -1,0 +1,52 @@
+"""FairMap's defaults on real data, by the independent yardsticks."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import unsee
+
+
+def leakage(judge, Y, groups):
+    return max(abs(auc - 0.5) for auc in judge.map_leakage(Y, groups).values()) + 0.5
+
+
+@pytest.fixture(scope="module")
+def adult(judge):
+    return judge.adult()
+
+
+def test_adult(judge, adult):
+    X, sex, income = adult
+    Y = unsee.FairMap(random_state=0, n_jobs=-1).fit_transform(X, sensitive_features=sex)
+    assert leakage(judge, Y, sex) <= 0.55
+    assert judge.kept_auc(Y, income) >= 0.81
+    assert judge.neighbor_recall(X, Y, sex) >= 0.47
+
+
+def test_new_adult_rows(judge, adult):
+    (X, X_new), (sex, sex_new), (_, income) = (np.split(one[:16_000], [10_000]) for one in adult)
+    model = unsee.FairMap(random_state=0, n_jobs=-1).fit(X, sensitive_features=sex)
+    for given, limit in [(sex_new, 0.6), (None, 0.68)]:
+        Y = model.transform(X_new, given)
+        assert leakage(judge, Y, sex_new) <= limit
+        assert judge.kept_auc(Y, income) >= 0.8
+
+
+def test_cell_lines(judge, shared):
+    cells = pd.read_csv(shared / "data/tables/cell_lines.csv")
+    Y = unsee.FairMap(random_state=0).fit_transform(
+        cells.filter(regex="^X"), cells.cell_type, sensitive_features=cells.dataset
+    )
+    assert judge.kept_auc(Y, cells.cell_type.to_numpy(str)) >= 0.99
+    for rows in cells.groupby("cell_type").indices.values():
+        assert leakage(judge, Y[rows], cells.dataset.to_numpy(str)[rows]) <= 0.6
+
+
+def test_the_papers_sets(judge):
+    scores = []
+    for name in judge.PAPER_SETS:
+        X, groups, clusters = judge.paper_set(name)
+        Y = unsee.FairMap(random_state=0).fit_transform(X, sensitive_features=groups)
+        scores.append(judge.fair_scale(Y, groups, clusters)[2])
+    assert np.mean(scores) >= 0.31

@@ -1,0 +1,114 @@
+"""Labels, validation, ranking and threads."""
+
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+import unsee
+from unsee import compute
+from unsee.labels import Classes, Quantity, as_classes, combine, read_labels, recode
+from unsee.ranking import class_auc, concordance
+from unsee.validation import as_matrix
+
+
+def read(cells):
+    return read_labels(cells, len(cells), "label")[0]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["b", None, "a", "b"],
+        ["b", float("nan"), "a", "b"],
+        np.array([2, np.nan, 1, 2]),
+        [True, None, False, True],
+        pd.Series(["b", pd.NA, "a", "b"], dtype="string"),
+        pd.Series(["b", None, "a", "b"], dtype="category"),
+        pd.Series([10, None, 9, 10], dtype="Int64"),
+        pl.Series(["b", None, "a", "b"]),
+        pl.DataFrame({"label": [2, None, 1, 2]}),
+    ],
+)
+def test_every_container_gives_the_same_classes(cells):
+    assert read(cells).codes.tolist() == [1, -1, 0, 1]
+
+
+def test_numbers_are_classes_only_when_they_repeat_like_codes():
+    assert isinstance(read(np.arange(500) % 50), Classes)
+    assert isinstance(read(np.arange(500) % 51), Quantity)
+    assert isinstance(read(np.arange(30)), Quantity)
+    assert isinstance(read(np.arange(500) % 10 / 4), Quantity)
+
+
+@given(
+    st.lists(st.integers(-5, 5), min_size=2).filter(lambda v: len(set(v)) > 1), st.integers(2, 9)
+)
+def test_bins_are_ordered_full_and_found_again(values, n_bins):
+    quantity = Quantity("age", np.array([*values, np.nan], dtype=float))
+    bins = as_classes(quantity, n_bins)
+    assert 2 <= len(bins.names) <= n_bins
+    assert bins.counts.min() > 0
+    assert (np.diff(bins.codes[np.argsort(values)]) >= 0).all()
+    np.testing.assert_array_equal(recode(quantity, bins), bins.codes)
+
+
+def test_a_combination_is_missing_where_any_part_is():
+    both = combine(read_labels({"a": ["x", "y", "x", None], "b": [1, 1, 2, 2]}, 4, "label"))
+    assert (both.codes.tolist(), both.names) == ([0, 2, 1, -1], ("x & 1", "x & 2", "y & 1"))
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (pd.DataFrame({"a": [1, 2], "b": [1, None]}), "NaN in row 1, column 'b'"),
+        ([[1, np.inf]], "infinity in row 0, column 1"),
+        ([["a"]], "real numbers only"),
+        ([[1, 2], [3]], "equal length"),
+        ([1, 2], "rows and columns"),
+        (np.empty((0, 3)), "is empty"),
+    ],
+)
+def test_a_bad_matrix_is_named(values, message):
+    with pytest.raises(unsee.InputError, match=message):
+        as_matrix(values)
+
+
+@given(st.integers(0, 1000))
+def test_ranking_matches_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    values, scores = rng.permutation(30) % 3, rng.integers(1, 5, (30, 3)).astype(float)
+    order = np.sign(scores[:, :1] - scores[:, 0])[values[:, None] > values]
+    assert concordance(values, scores[:, 0]) == pytest.approx((order.mean() + 1) / 2)
+    aucs = [roc_auc_score(values == code, scores[:, code]) for code in range(3)]
+    assert class_auc(values, scores) == pytest.approx(np.mean(aucs))
+
+
+def test_workers_keep_order_nest_and_pass_on_errors():
+    with compute.Workers(3) as workers:
+        inner = partial(workers.over, 10, 4, range)
+        assert workers.run([inner] * 8) == [[range(3), range(3, 6), range(6, 10)]] * 8
+        with pytest.raises(ZeroDivisionError):
+            workers.over(50, 1, lambda start, _: 1 / (start - 30))
+
+
+def test_a_kernel_works_where_nothing_can_be_cached():
+    scope = {}
+    exec("def double(x): return 2 * x", scope)  # Code with no file has no cache folder.
+    assert compute.kernel(scope["double"])(21) == 42
+
+
+def test_importing_the_package_loads_no_heavy_library():
+    code = "import sys, unsee; print({'numpy', 'sklearn', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_every_public_name_exists():
+    assert all(getattr(unsee, name).__doc__ for name in unsee.__all__)
