@@ -199,6 +199,15 @@ def test_unpacked_size_is_judged_before_reading(saved, monkeypatch):
             open_table(saved(content))
 
 
+def test_a_workbook_that_claims_too_many_strings(saved):
+    out = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(TABLES["xlsx"])) as old, zipfile.ZipFile(out, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'Count="', b'Count="999999999999'))
+    with pytest.raises(InputError, match="more than the limit"):
+        open_table(saved(out.getvalue()))
+
+
 def mutated(content, rng):
     data = bytearray(content)
     for _ in range(rng.choice([1, 1, 2, 5])):

@@ -28,6 +28,7 @@ MAX_CELLS = 100_000_000
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 2**20, 2**14, 2**15 - 1
 _EXACT_WHOLE = 10**15
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br=["\']([A-Za-z]{1,9})([0-9]{1,18})[^<>/]*>')
+_STRING_COUNT = re.compile(rb'uniqueCount\s*=\s*["\']\+?0*([0-9]{1,18})')
 _TEXT_ROUNDING = 1e-9  # fastexcel gives numbers nine decimals when it turns them into text.
 
 
@@ -80,14 +81,16 @@ def _check_size(content: bytes, source: Source) -> None:
 
 
 def _extent(stream: IO[bytes]) -> int:
-    n_rows, n_columns, rest = 0, 0, b""
+    """The cells or strings that a part claims. fastexcel aborts if it cannot reserve them."""
+    n_rows, n_columns, n_strings, rest = 0, 0, 0, b""
     while chunk := stream.read(limits.BATCH_BYTES):
+        n_strings = max([n_strings, *map(int, _STRING_COUNT.findall(rest + chunk))])
         if found := _FILLED_CELL.findall(rest + chunk):
             letters, digits = map(set, zip(*found, strict=True))
             n_rows = max(n_rows, *map(int, digits))
             n_columns = max(n_columns, *map(_column_number, letters))
         rest = chunk[-256:]
-    return n_rows * n_columns
+    return max(n_rows * n_columns, n_strings)
 
 
 def _column_number(letters: bytes) -> int:
