@@ -80,7 +80,7 @@ def test_a_shown_label_changes_nothing_and_its_loss_is_told(people, run):
     shown = run("project people.csv --hide sex --show tall --out shown.csv")
     ignored = run("project people.csv --hide sex --ignore tall --out ignored.csv")
     assert pd.read_csv("shown.csv").drop(columns="tall").equals(pd.read_csv("ignored.csv"))
-    assert re.search("Warning: tall fell .* --keep", shown.out)
+    assert re.search("Warning: tall fell .*--keep", shown.out)
     assert "Set aside: code (ID)" in ignored.err
 
 

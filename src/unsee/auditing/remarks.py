@@ -75,9 +75,10 @@ def advise(verdict: Verdict, own: Measurements, case: Case, stages: Stages) -> I
         yield "Fit on more rows or fewer columns, so that what is removed is better estimated."
     if not leaking and stages.keeps_columns and any(s.verdict == "leaks" for s in own.subgroups):
         yield "Hide it inside each subgroup too (--within, or within in Python)."
-    if 0 < len(own.columns) < len(case.feature_names):
-        names = [column.name for column in own.columns[:_N_NAMED_COLUMNS]]
-        yield f"Try leaving out the columns that reveal the most: {listed(names)}."
+    sources = [c.name for c in own.columns if (c.before or c.after or CHANCE) > own.max_leakage]
+    if 0 < len(sources) < len(case.feature_names):
+        names = listed(sources[:_N_NAMED_COLUMNS])
+        yield f"Try leaving out the columns that reveal the most: {names}."
 
 
 def describe_scoring(label: Label, score: Score) -> Iterator[str]:

@@ -31,7 +31,7 @@ class Outlets:
     """Write the audit as one offline HTML file. It contains the hidden values."""
     no_rows: Annotated[bool, Parameter(show_default=False)] = False
     """Leave the maps, and so all row-level data, out of the report."""
-    json: Path | None = None
+    json: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None
     """Write the audit as JSON, or with - print that in place of the text."""
     fail_above: Annotated[float | None, Parameter(metavar="AUC", validator=_AUC)] = None
     """Exit with status 1 if the leakage is above this, or cannot be measured."""
