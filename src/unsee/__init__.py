@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from unsee.estimators.fair_projection import FairProjection
     from unsee.estimators.nerv import ConditionalNeRV, FairNeRV, NeRV
     from unsee.estimators.table_encoder import TableEncoder
+    from unsee.modelfile import load, save
     from unsee.tables import read_table
 
 __all__ = [
@@ -32,8 +33,10 @@ __all__ = [
     "audit",
     "datasets",
     "geometry",
+    "load",
     "metrics",
     "read_table",
+    "save",
     "tuning",
 ]
 
@@ -45,7 +48,9 @@ _HOMES = {
     "NeRV": "estimators.nerv",
     "audit": "assessment.entry",
     "TableEncoder": "estimators.table_encoder",
+    "load": "modelfile",
     "read_table": "tables",
+    "save": "modelfile",
 }
 
 

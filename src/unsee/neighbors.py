@@ -29,6 +29,7 @@ class NeighborIndex:
         self._index.cp.min_points_per_centroid = 1
         self._index.cp.max_points_per_centroid = 25
         self._index.nprobe = round(5 * n_cells**0.2)  # 16 of 300 cells, and 32 of 10,000.
+        faiss.omp_set_num_threads(1)  # Threads would link the graph in no fixed order.
         self._index.train(self._points)
         self._index.add(self._points)
 

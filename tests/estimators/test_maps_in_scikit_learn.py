@@ -76,3 +76,33 @@ def test_frames_come_out_named_and_a_pickle_places_alike():
     assert (list(Y.columns), Y.index[0], Y.dtypes.iloc[0]) == (["fairmap0", "fairmap1"], 7, "f4")
     copy = pickle.loads(pickle.dumps(model))
     pd.testing.assert_frame_equal(copy.transform(frame + 0.1), model.transform(frame + 0.1))
+
+
+def test_a_huge_sparse_matrix_is_mapped_without_a_dense_copy(tmp_path):
+    rng = np.random.default_rng(0)
+    topics, groups = np.arange(400) % 2, np.arange(400) // 2 % 2
+    words = 500 * (rng.integers(50, size=(400, 30)) + 50 * topics[:, None])
+    rows = np.repeat(np.arange(400), 30)
+    counts = sparse.coo_array((np.ones(len(rows)), (rows, words.ravel())), shape=(400, 200_000))
+    model = unsee.FairMap(metric="cosine", random_state=0)
+    Y = model.fit_transform(counts, sensitive_features=groups)
+    assert model._atlas.points.shape == (400, 100)
+    assert LogisticRegression().fit(Y, topics).score(Y, topics) > 0.95
+    unsee.save(model, tmp_path / "model")
+    placed = unsee.load(tmp_path / "model").transform(counts.tocsr()[:5], groups[:5])
+    np.testing.assert_allclose(placed, Y[:5])
+
+
+def test_a_dask_table_is_fitted_on_a_sample_and_placed_by_partition(monkeypatch):
+    array = pytest.importorskip("dask.array")
+    monkeypatch.setattr("unsee.estimators.fair_map.SAMPLE_ROWS", 400)
+    X, sensitive, cluster = unsee.datasets.make_syn(1200)
+    model = unsee.FairMap(random_state=0)
+    lazy = model.fit_transform(
+        array.from_array(X, chunks=(350, 2)), sensitive_features=array.from_array(sensitive, 500)
+    )
+    Y = lazy.compute()
+    assert (lazy.numblocks[0], len(model.embedding_)) == (4, 400)
+    np.testing.assert_array_equal(Y, model.transform(X, sensitive))
+    assert LogisticRegression().fit(Y, cluster).score(Y, cluster) > 0.95
+    assert LogisticRegression().fit(Y, sensitive).score(Y, sensitive) < 0.45

@@ -1,7 +1,7 @@
 """The input as a neighbour embedding sees it: points, or only the distances between them."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -97,28 +97,19 @@ class Distances:
 Space: TypeAlias = Points | Distances
 
 
-def as_space(X: Floats, metric: str) -> Space:
-    """`X` under one of `METRICS`."""
-    if metric == "precomputed":
-        _check_distances(X)
-        return Distances(X)
-    return Points(as_points(X, metric))
-
-
-def as_points(X: Floats, metric: str) -> Floats:
-    """Rows whose squared Euclidean distance is that of `metric`; twice it for the cosine."""
-    if metric != "cosine":
-        return X
-    lengths = np.linalg.norm(X, axis=1, keepdims=True)
+def unit_rows(X: Any) -> Any:
+    """Dense or sparse rows whose squared Euclidean distance is twice their cosine distance."""
+    lengths = np.sqrt((X * X).sum(axis=1))
     if not lengths.all():
         raise InputError(
             f"Row {np.argmin(lengths)} of X is all zeros, so it has no cosine distance. "
             "Drop it, or use metric='euclidean'."
         )
-    return X / lengths
+    return X * (1 / lengths[:, None])
 
 
-def _check_distances(matrix: Floats) -> None:
+def check_distances(matrix: Floats) -> None:
+    """Refuse what cannot be the distances between all pairs of rows."""
     remedy = "metric='precomputed' needs the distances between all pairs of rows"
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"X has shape {matrix.shape}, but {remedy}: a square matrix.")

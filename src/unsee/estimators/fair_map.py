@@ -1,22 +1,29 @@
 """The default map as a scikit-learn transformer."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from unsee.arrays import Floats, Ints
+from unsee.arrays import Floats
 from unsee.compute import Workers
 from unsee.embedding.fair.fitting import fit_map
 from unsee.embedding.fair.placement import Atlas, scatter_for
-from unsee.embedding.spaces import Points, as_points
+from unsee.embedding.spaces import Points, Space
 from unsee.errors import InputError, UnseeWarning
-from unsee.estimators.inputs import features, hidden_labels, varying_labels
+from unsee.estimators.inputs import check_columns, hidden_labels, varying_labels
 from unsee.estimators.neighbor_map import NeighborMap, as_groups
-from unsee.labels import MISSING, as_classes, combine, read_labels, recode
+from unsee.labels import MISSING, Classes, Label, as_classes, combine, read_labels, recode
+from unsee.streaming.batches import Batch, Labels
+from unsee.streaming.blocks import as_rows
+from unsee.streaming.partitions import Partitions, gather, is_dask, stand_in
 from unsee.validation import check_number
+
+SAMPLE_ROWS = 100_000
+"""The rows of a Dask table that are fitted. The others are placed."""
 
 
 class FairMap(NeighborMap):
@@ -78,12 +85,47 @@ class FairMap(NeighborMap):
         """Map `X`, mixing the groups of `sensitive_features` inside each class of `y`.
 
         Several sensitive columns are each hidden, and so is their combination. A row whose value
-        is missing is mapped, and counts for no group.
+        is missing is mapped, and counts for no group. Of a Dask table, a sample is mapped.
         """
-        space = self._read_space(X)
+        if not is_dask(X):
+            space = self._read_space(X)
+            return self._fit(space, _labels(len(space), y, sensitive_features))
+        parts = self._partitions(X)
+        labelled = replace(parts, labels=_labels(parts.n_rows, y, sensitive_features))
+        sample = labelled.sample(SAMPLE_ROWS)
+        self._fit(self._read_space(sample.X), sample.labels)
+        check_columns(self, stand_in(X), fitting=True)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Any:
+        """Fit, and return a position for each row of `X`: lazily, for a Dask table."""
+        self.fit(X, y, sensitive_features=sensitive_features)
+        return self.transform(X, sensitive_features) if is_dask(X) else self.embedding_.copy()
+
+    def transform(self, X: Any, sensitive_features: Any = None) -> Any:
+        """Place new rows in the fitted map. A row's position does not depend on the other rows.
+
+        New rows leak somewhat more than fitted ones, and more again without their groups. With
+        `metric="precomputed"`, `X` holds their distances to the training rows.
+        """
+        check_is_fitted(self, "embedding_")
+        if is_dask(X):
+            check_columns(self, stand_in(X), fitting=False)
+            parts = self._partitions(X)
+            groups = Labels(self._recoded(sensitive_features, parts.n_rows))
+            return replace(parts, labels=groups).map(self._place_batch, self._n_features_out, float)
+        X = as_rows(X)
+        check_columns(self, X, fitting=False)
+        return self._place(X, self._recoded(sensitive_features, X.shape[0]))
+
+    @property
+    def groups_(self) -> dict[str, tuple[str, ...]]:
+        return {label.name: label.names for label in self._codings}
+
+    def _fit(self, space: Space, labels: Labels) -> Self:
         max_leakage = check_number("max_leakage", self.max_leakage, 0.5, 1)
-        hidden = [as_groups(label) for label in hidden_labels(sensitive_features, len(space))]
-        kept = [as_classes(label) for label in varying_labels(y, len(space), "y")]
+        hidden = [as_groups(label) for label in labels.hidden]
+        kept = [as_classes(label) for label in labels.kept]
         with Workers(self.n_jobs) as workers:
             fitted = fit_map(
                 space,
@@ -96,8 +138,7 @@ class FairMap(NeighborMap):
                 workers=workers,
             )
         self.embedding_, self.leakage_ = fitted.Y.astype(space.dtype), fitted.leakage
-        self.groups_ = {label.name: label.names for label in hidden}
-        self._codings = [replace(label, codes=label.codes[:0].copy()) for label in hidden]
+        self._codings = tuple(replace(label, codes=np.zeros(0, int)) for label in hidden)
         self._atlas = Atlas(
             fitted.Y.astype(np.float64),
             space.coordinates.copy() if isinstance(space, Points) else None,
@@ -107,22 +148,24 @@ class FairMap(NeighborMap):
         _warn_of_leakage(fitted.leakage, max_leakage)
         return self
 
-    def transform(self, X: Any, sensitive_features: Any = None) -> Floats:
-        """Place new rows in the fitted map. A row's position does not depend on the other rows.
+    def _partitions(self, X: Any) -> Partitions:
+        if self.metric == "precomputed":
+            raise InputError("A Dask table must hold features, not distances. Use another metric.")
+        return Partitions.of(X)
 
-        New rows leak somewhat more than fitted ones, and more again without their groups. With
-        `metric="precomputed"`, `X` holds their distances to the training rows.
-        """
-        check_is_fitted(self, "embedding_")
-        X = features(self, X, fitting=False)
-        groups = self._recoded(sensitive_features, len(X))
+    def _place(self, X: Any, groups: Sequence[Label]) -> Floats:
+        matrix, codes = self._matrix(X), np.column_stack([as_classes(one).codes for one in groups])
         with Workers(self.n_jobs) as workers:
-            return self._atlas.place(as_points(X, self.metric), groups, workers).astype(X.dtype)
+            return self._atlas.place(matrix, codes, workers).astype(matrix.dtype)
 
-    def _recoded(self, sensitive_features: Any, n_rows: int) -> Ints:
-        labels = read_labels(sensitive_features, n_rows, "sensitive_features")
+    def _place_batch(self, batch: Batch) -> Floats:
+        return self._place(batch.X, batch.labels.hidden)
+
+    def _recoded(self, sensitive_features: Any, n_rows: int) -> tuple[Classes, ...]:
+        """The groups by the codes of the fit."""
+        labels = read_labels(gather(sensitive_features), n_rows, "sensitive_features")
         if not labels:
-            return np.full((n_rows, len(self._codings)), MISSING)
+            return tuple(replace(like, codes=np.full(n_rows, MISSING)) for like in self._codings)
         if len(labels) != len(self._codings):
             raise InputError(
                 f"sensitive_features has {len(labels)} columns, but the map hid "
@@ -131,16 +174,24 @@ class FairMap(NeighborMap):
         by_name = {label.name: label for label in labels}
         if len(by_name) == len(labels) and by_name.keys() == self.groups_.keys():
             labels = [by_name[name] for name in self.groups_]
-        columns = [recode(label, like) for label, like in zip(labels, self._codings, strict=True)]
-        for label, codes in zip(labels, columns, strict=True):
-            if n_unseen := np.count_nonzero(label.known & (codes == MISSING)):
-                warnings.warn(
-                    f"{label.name!r} has a group that the fit never saw in {n_unseen:,} of the "
-                    "rows, which are placed as if it were missing. Fit again to hide it.",
-                    UnseeWarning,
-                    stacklevel=4,
-                )
-        return np.column_stack(columns)
+        return tuple(map(_like, labels, self._codings))
+
+
+def _labels(n_rows: int, y: Any, sensitive_features: Any) -> Labels:
+    hidden, kept = hidden_labels(sensitive_features, n_rows), varying_labels(y, n_rows, "y")
+    return Labels(tuple(hidden), tuple(kept))
+
+
+def _like(label: Label, coding: Classes) -> Classes:
+    codes = recode(label, coding)
+    if n_unseen := np.count_nonzero(label.known & (codes == MISSING)):
+        warnings.warn(
+            f"{label.name!r} has a group that the fit never saw in {n_unseen:,} of the rows, "
+            "which are placed as if it were missing. Fit again to hide it.",
+            UnseeWarning,
+            stacklevel=5,
+        )
+    return replace(coding, codes=codes)
 
 
 def _warn_of_leakage(leakage: float, max_leakage: float) -> None:
@@ -153,4 +204,4 @@ def _warn_of_leakage(leakage: float, max_leakage: float) -> None:
             f"{max_leakage:g}. Small groups are hard to mix finely: use more rows, merge rare "
             "groups, try another seed, or raise the limit."
         )
-        warnings.warn(message, UnseeWarning, stacklevel=3)
+        warnings.warn(message, UnseeWarning, stacklevel=4)

@@ -3,17 +3,23 @@
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats
-from unsee.embedding.spaces import METRICS, Space, as_space
+from unsee.embedding.spaces import METRICS, Distances, Points, Space, check_distances, unit_rows
 from unsee.errors import InputError
-from unsee.estimators.inputs import features
+from unsee.estimators.inputs import check_columns
 from unsee.labels import Classes, Label, as_classes
-from unsee.validation import check_choice, check_count, check_number
+from unsee.streaming.blocks import as_rows
+from unsee.validation import as_matrix, check_choice, check_count, check_number
 
+_MIN_ROWS = 3
+_DENSE_CELLS, _REDUCED_COLUMNS = 50_000_000, 100
+"""A sparse matrix of more cells is mapped by its leading singular directions."""
 _MAX_BINS = 10
 _ROWS_PER_BIN = 50
 
@@ -26,6 +32,7 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     metric: str
     random_state: Any
     embedding_: Floats
+    _basis: Floats | None
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
 
@@ -47,13 +54,38 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def _read_space(self, X: Any) -> Space:
         check_count("n_components", self.n_components)
         check_number("perplexity", self.perplexity, 1)
-        metric = check_choice("metric", self.metric, METRICS)
-        if metric == "precomputed" and hasattr(X, "toarray"):
+        check_choice("metric", self.metric, METRICS)
+        X = as_rows(X)
+        check_columns(self, X, fitting=True)
+        if X.shape[0] < _MIN_ROWS:
+            raise InputError(f"X needs at least {_MIN_ROWS} rows, but n_samples = {X.shape[0]}.")
+        self._basis = None
+        if _is_too_wide(X) and self.metric != "precomputed":
+            self._basis = randomized_svd(self._scaled(X), _REDUCED_COLUMNS, random_state=0)[2].T
+        matrix = self._matrix(X)
+        if self.metric == "precomputed":
+            check_distances(matrix)
+            return Distances(matrix)
+        return Points(matrix)
+
+    def _matrix(self, X: Any) -> Floats:
+        """Rows as points under the Euclidean distance, or else as the given distances."""
+        if self.metric == "precomputed" and sparse.issparse(X):
             raise InputError(
                 "A sparse matrix of distances would read as 0 wherever it has none. "
                 "With metric='precomputed', give a dense matrix of all the distances."
             )
-        return as_space(features(self, X, fitting=True, min_rows=3), metric)
+        if self._basis is not None:
+            # A sparse product adds up each row in one order, whatever the other rows are.
+            return sparse.csr_array(self._scaled(X)) @ self._basis
+        return self._scaled(X.toarray() if sparse.issparse(X) else X)
+
+    def _scaled(self, X: Any) -> Any:
+        if not sparse.issparse(X):
+            X = as_matrix(X)
+        elif not np.isfinite(X.data).all():
+            raise InputError("X holds NaN or infinity. Fill in or drop such cells.")
+        return unit_rows(X) if self.metric == "cosine" else X
 
     def _new_rng(self) -> np.random.Generator:
         if isinstance(self.random_state, np.random.RandomState):
@@ -71,6 +103,11 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         tags.input_tags.sparse = not tags.input_tags.pairwise
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _is_too_wide(X: Any) -> bool:
+    n_rows, width = X.shape
+    return sparse.issparse(X) and width > 2 * _REDUCED_COLUMNS and n_rows * width > _DENSE_CELLS
 
 
 def as_groups(label: Label) -> Classes:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
-from unsee.tables import Encoding, choose_features, forced_kinds, frame_table, survey
+from unsee.tables import Encoding, Recipe, choose_features, forced_kinds, frame_table, survey
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -68,7 +68,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         features, self.set_aside_ = choose_features(found.columns.values(), kinds)
         if found.n_rows == 1 and not features:
             raise InputError("X has one sample only, so every column is constant. Give more rows.")
-        self._encoding = Encoding.fit(features, scale=bool(self.scale))
+        self._recipe = Recipe(Encoding.fit(features, scale=bool(self.scale)))
         self.n_features_in_ = len(X.columns if hasattr(X, "columns") else table.names)
         if hasattr(X, "columns"):
             self.feature_names_in_ = np.array(list(map(str, X.columns)), dtype=object)
@@ -78,23 +78,34 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Floats:
         """The features: float32 if all numbers were so in `fit`, and else float64."""
-        check_is_fitted(self, "_encoding")
+        check_is_fitted(self, "_recipe")
         table = frame_table(X, "X")
         if not hasattr(X, "columns") and len(table.names) != self.n_features_in_:
             raise InputError(
                 f"X has {len(table.names)} features, but TableEncoder is expecting "
                 f"{self.n_features_in_} features as input. Give the columns that it was fitted on."
             )
-        kinds = self._encoding.match(table)
+        kinds = self._recipe.encoding.match(table)
         columns = list(survey(table, list(kinds), kinds).columns.values())
-        self._encoding.check(columns)
+        self._recipe.encoding.check(columns)
         (batch,) = table.batches()
-        return np.ascontiguousarray(self._encoding.transform(columns, batch))
+        return np.ascontiguousarray(self._recipe.encoding.transform(columns, batch))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A number column's own name, and `column=value` for each category."""
-        check_is_fitted(self, "_encoding")
-        return np.array(self._encoding.feature_names, dtype=object)
+        check_is_fitted(self, "_recipe")
+        return np.array(self._recipe.encoding.feature_names, dtype=object)
+
+    @classmethod
+    def _following(cls, recipe: Recipe) -> Self:
+        """A fitted encoder that reads a frame as a command read its file."""
+        encoder = cls()
+        encoder._recipe, encoder.set_aside_ = recipe, {}
+        encoder.feature_names_in_ = np.array(
+            [part.column for part in recipe.encoding.parts], object
+        )
+        encoder.n_features_in_ = len(encoder.feature_names_in_)
+        return encoder
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,6 +7,8 @@ its own group is not crowded.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -48,15 +50,27 @@ class Atlas:
         a row lands exactly on it.
         """
         progress.report("Placing", 0, 1)
-        placed, layout = np.empty((len(X), self.Y.shape[1])), KDTree(self.Y)
+        placed = np.empty((len(X), self.Y.shape[1]))
         for rows, peers in self._peers(groups):
             nearest, squared = self._nearest(X[rows], np.flatnonzero(peers), workers)
             p = np.exp(calibrate(squared, _PERPLEXITY, workers).log_p)
             modes = _modes(self.Y[nearest], p)
             draws = _draws(X[rows], (_SPOTS, modes.shape[1] + 1))
-            spots = self._pick_spots(modes, draws, layout, peers, workers)
+            spots = self._pick_spots(modes, draws, peers, workers)
             placed[rows] = np.where(squared[:, :1] == 0, self.Y[nearest[:, 0]], spots)
         return placed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy builds its own search structures."""
+        return Atlas, (self.Y, self.points, self.groups, self.scatter)
+
+    @cached_property
+    def _layout(self) -> KDTree:
+        return KDTree(self.Y)
+
+    @cached_property
+    def _indexes(self) -> dict[bytes, NeighborIndex]:
+        return {}
 
     def _peers(self, groups: Ints) -> Iterator[tuple[Ints, Bools]]:
         """The new rows of each combination of groups, and a mask of the old rows that match it.
@@ -74,22 +88,23 @@ class Atlas:
         if self.points is None:
             rows = among[np.argsort(X[:, among], axis=1, kind="stable")[:, :k]]
             return rows, np.take_along_axis(X, rows, axis=1) ** 2
-        nearest, squared = NeighborIndex(self.points[among]).search(X, k, workers)
+        key = among.tobytes()
+        if key not in self._indexes:
+            self._indexes[key] = NeighborIndex(self.points[among])
+        nearest, squared = self._indexes[key].search(X, k, workers)
         return among[nearest], squared
 
-    def _pick_spots(
-        self, modes: Floats, draws: Floats, layout: KDTree, peers: Bools, workers: Workers
-    ) -> Floats:
+    def _pick_spots(self, modes: Floats, draws: Floats, peers: Bools, workers: Workers) -> Floats:
         """Sample spots with odds exp(−crowding): the largest of those logs plus Gumbel noise."""
         ranks = range(1, min(_CROWDING[-1][0], len(self.Y)) + 1)
 
         def pick_span(start: int, stop: int) -> Floats:
-            spacing = layout.query(modes[start:stop], [min(_SPACING_RANK, len(self.Y))])[0]
+            spacing = self._layout.query(modes[start:stop], [min(_SPACING_RANK, len(self.Y))])[0]
             offsets = self.scatter * spacing[:, :, None] * ndtri(draws[start:stop, :, 1:])
             spots = modes[start:stop, None] + offsets
             scores = -np.log(-np.log(draws[start:stop, :, 0]))
             if not peers.all():
-                own = peers[layout.query(spots, ranks)[1]]
+                own = peers[self._layout.query(spots, ranks)[1]]
                 scores -= sum(cost * own[:, :, :k].mean(axis=2) for k, cost in _CROWDING)
             return spots[np.arange(len(spots)), scores.argmax(axis=1)]
 

@@ -64,7 +64,8 @@ def _natural_order(label: Classes, X: Floats) -> Ints:
     """Numbers have an order. Other groups are lined up along the main axis of their means."""
     if label.cuts or all(name.lstrip("-").isdigit() for name in label.names):
         return np.arange(len(label.names))
-    means = np.array([X[label.codes == code].mean(axis=0) for code in range(len(label.names))])
+    sums = np.array([X[label.codes == code].sum(axis=0) for code in range(len(label.names))])
+    means = sums / np.maximum(label.counts, 1)[:, None]
     means -= np.average(means, axis=0, weights=label.counts)
     axis = np.linalg.svd(np.sqrt(label.counts)[:, None] * means, full_matrices=False)[2][0]
     return np.argsort(means @ axis)

@@ -1,0 +1,69 @@
+"""Save a fitted model to one file, and load it again, without pickle."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from unsee.errors import InputError
+from unsee.estimators.table_encoder import TableEncoder
+from unsee.modelfile.archive import read_archive, write_archive
+from unsee.modelfile.codec import Damage, Packer, Unpacker
+from unsee.modelfile.kinds import pack_estimator, unpack_estimator
+from unsee.tables import Recipe
+
+__all__ = ["load", "save"]
+
+
+def save(model: Any, path: str | PathLike[str]) -> None:
+    """Write a fitted unsee estimator, or a `Pipeline` of a `TableEncoder` and one, whole or not at
+    all. `unsee apply` takes the file of such a pipeline.
+
+    The file of a `FairMap` holds its training rows and their groups: guard it like the data.
+    """
+    steps = model.steps if isinstance(model, Pipeline) else [(None, model)]
+    encoded = len(steps) == 2 and type(steps[0][1]) is TableEncoder
+    if isinstance(model, Pipeline) and not encoded:
+        raise InputError(
+            "A pipeline can be saved only if it is a TableEncoder followed by one unsee "
+            "estimator. Save that estimator alone."
+        )
+    packer = Packer()
+    packed = [{"name": name, **pack_estimator(step, packer)} for name, step in steps]
+    write_archive(Path(path), {"steps": packed}, packer.arrays)
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """What `save` wrote. A file that a command wrote loads as a pipeline, which takes a table."""
+    document, arrays = read_archive(Path(path))
+    unpacker = Unpacker(arrays)
+    try:
+        steps = unpacker.unpack(document.get("steps"), tuple[dict, ...])
+        models = [unpack_estimator(step, unpacker) for step in steps]
+        if len(models) == 1:
+            return models[0]
+        names = [unpacker.unpack(step.get("name"), str) for step in steps]
+        if len(models) != 2 or not isinstance(models[0], TableEncoder):
+            raise Damage("steps")
+        if len(models[0].get_feature_names_out()) != models[1].n_features_in_:
+            raise Damage("the number of features")
+        return Pipeline(list(zip(names, models, strict=True)))
+    except (Damage, RecursionError) as error:
+        raise InputError(f"{path} is damaged (at {error}). Fit the model again.") from None
+
+
+def save_with_recipe(model: Any, recipe: Recipe, path: Path) -> None:
+    """Save an estimator that a command fitted, with the way its file was read."""
+    save(Pipeline([("encoder", TableEncoder._following(recipe)), ("model", model)]), path)
+
+
+def load_with_recipe(path: Path) -> tuple[Any, Recipe]:
+    """The estimator in a file, and the way to read its input."""
+    pipeline = load(path)
+    if not isinstance(pipeline, Pipeline):
+        raise InputError(
+            f"{path} holds a {type(pipeline).__name__} alone, which does not say how to read a "
+            "file. Save a Pipeline of a TableEncoder and an estimator, or use it from Python."
+        )
+    return pipeline[1], pipeline[0]._recipe
