@@ -5,11 +5,12 @@ python benchmarks/map_speed.py [adult] [syn] [threads] [scale]
 Each fit runs in a process of its own, after a small fit that compiles or loads the kernels.
 """
 
-import resource
+import re
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 from public_data import judge
@@ -63,6 +64,16 @@ def load(data):
     return judge.adult() if data == "adult" else judge.paper_set(data)
 
 
+def peak_gigabytes():
+    """This process's own peak, on Linux. `ru_maxrss` would start from that of its parent."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e9
+
+
+def in_new_process(function, *arguments, start="spawn"):
+    with ProcessPoolExecutor(1, get_context(start)) as process:
+        return process.submit(function, *arguments).result()
+
+
 def _measure(method, data, jobs, repeats):
     X, groups, _ = load(data)
     few = 300 if method is open_tsne else WARM_UP_ROWS
@@ -74,13 +85,12 @@ def _measure(method, data, jobs, repeats):
             start = time.perf_counter()
             Y = method(X, groups, jobs)
             seconds.append(time.perf_counter() - start)
-    return min(seconds), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, Y
+    return min(seconds), peak_gigabytes(), Y
 
 
 def measure(method, data, jobs=1, repeats=1):
     """Print the best time and the whole process's peak memory; return the time and the map."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        seconds, gigabytes, Y = process.submit(_measure, method, data, jobs, repeats).result()
+    seconds, gigabytes, Y = in_new_process(_measure, method, data, jobs, repeats)
     print(f"{method.__name__}, {data}, {jobs} thread(s): {seconds:.2f} s, {gigabytes:.2f} GB")
     return seconds, Y
 
