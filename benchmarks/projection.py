@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from unsee import FairProjection
 
 MAX_FIT_RATIO = 2
-ROUNDS = 3
+QUICK = ("X.T @ X", "fit")
 
 
 def contenders(X, z, y):
@@ -33,10 +33,10 @@ def contenders(X, z, y):
     }
 
 
-def best_times(tasks):
+def best_times(tasks, rounds):
     """The tasks take turns, so that a busy moment hurts none of them alone."""
     times = dict.fromkeys(tasks, np.inf)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, task in tasks.items():
             start = time.process_time()
             task()
@@ -57,7 +57,8 @@ def main():
     y = X[:, 0] + random.normal(size=size.rows) > size.offset
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        times = best_times(contenders(X, z, y))
+        tasks = contenders(X, z, y)
+        times = best_times({name: tasks.pop(name) for name in QUICK}, 7) | best_times(tasks, 2)
     print("| Task | Seconds | Times `X.T @ X` |\n|---|---|---|")
     for name, seconds in times.items():
         print(f"| {name} | {seconds:.2f} | {seconds / times['X.T @ X']:.2f} |")

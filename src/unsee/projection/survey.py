@@ -83,8 +83,11 @@ def merge_tallies(first: Mapping[_Key, Tally], second: Mapping[_Key, Tally]) -> 
     return {**first, **second} | {key: first[key] + second[key] for key in first if key in second}
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _survey(batch: Batch) -> Survey:
     X, tallies = Shifted.of(batch.X), {}
+    if not np.isfinite(X.drift).all():
+        batch.checked()
     for place in _places(batch.labels):
         rows = place.rows(batch.labels)
         if len(rows):

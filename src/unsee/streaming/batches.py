@@ -10,7 +10,7 @@ import numpy as np
 from unsee.arrays import Bools, Floats, Ints
 from unsee.errors import InputError
 from unsee.labels import Classes, Label, Quantity, as_classes, combine
-from unsee.streaming.blocks import as_rows, blocks
+from unsee.streaming.blocks import as_rows, blocks, check_finite
 
 Summary = TypeVar("Summary")
 _Label = TypeVar("_Label", bound=Label)
@@ -48,6 +48,11 @@ class Batch:
     X: Floats
     numbers: Ints
     labels: Labels
+
+    def checked(self) -> "Batch":
+        """A batch as its source gave it, unless it holds NaN or infinity. One pass must ask."""
+        check_finite(self.X, int(self.numbers[0]))
+        return self
 
     def take(self, rows: Ints | Bools) -> "Batch":
         return Batch(self.X[rows], self.numbers[rows], self.labels.take(rows))

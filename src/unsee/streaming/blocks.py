@@ -26,19 +26,21 @@ def as_rows(X: Any) -> Any:
 
 
 def blocks(X: Any, first_row: int = 0) -> Iterator[tuple[slice, Floats]]:
-    """Each block of `as_rows(X)` as finite floats. Errors number the rows from `first_row`."""
+    """Each block of `as_rows(X)` as floats, maybe not finite. Rows count from `first_row`."""
     n_rows, width = X.shape
     size = int(np.clip(_BLOCK_CELLS // width, *_BLOCK_ROWS))
     for start in range(0, n_rows, size):
         rows = slice(start, min(start + size, n_rows))
-        yield rows, _dense(getattr(X, "iloc", X)[rows], first_row + start)
+        block = getattr(X, "iloc", X)[rows]
+        is_ready = isinstance(block, np.ndarray) and block.dtype in (np.float32, np.float64)
+        yield rows, block if is_ready else _converted(block, first_row + start)
 
 
 def map_blocks(function: Callable[[Floats], Floats], X: Any) -> Floats:
     """`function` of each block of `X`, in one new array. It must return a row for each row."""
     result = None
     for rows, block in blocks(X):
-        mapped = function(block)
+        mapped = function(check_finite(block, rows.start))
         if result is None:
             result = np.empty((X.shape[0], mapped.shape[1]), mapped.dtype)
         result[rows] = mapped
@@ -46,12 +48,15 @@ def map_blocks(function: Callable[[Floats], Floats], X: Any) -> Floats:
     return result
 
 
-def _dense(block: Any, first_row: int) -> Floats:
-    if isinstance(block, np.ndarray) and block.dtype in (np.float32, np.float64):
-        # One product shows NaN and infinity sooner than a look at each cell.
-        with np.errstate(all="ignore"):
-            if np.isfinite(np.ones(len(block), block.dtype) @ block).all():
-                return block
+def check_finite(block: Floats, first_row: int) -> Floats:
+    """The block, unless it holds NaN or infinity."""
+    # One product shows those sooner than a look at each cell.
+    with np.errstate(all="ignore"):
+        is_finite = np.isfinite(np.ones(len(block), block.dtype) @ block).all()
+    return block if is_finite else _converted(block, first_row)
+
+
+def _converted(block: Any, first_row: int) -> Floats:
     try:
         return as_matrix(block)
     except InputError as error:

@@ -91,7 +91,8 @@ class Partitions:
         """`size` rows or all of them, in order: the same ones however the table is cut."""
         draws = lots(np.arange(self.n_rows))
         limit = np.partition(draws, size)[size] if size < self.n_rows else 1.0
-        return Batch.join(self.reduce(lambda batch: [batch.take(lots(batch.numbers) < limit)], add))
+        parts = self.reduce(lambda batch: [batch.checked().take(lots(batch.numbers) < limit)], add)
+        return Batch.join(parts)
 
     def map(self, function: Callable[[Batch], Floats], width: int, dtype: Any) -> Any:
         """A lazy array of `function` of each batch: `width` numbers for each of its rows."""
@@ -128,7 +129,7 @@ def _map(
     function: Callable[[Batch], Floats], labels: Labels, start: int, dtype: Any, part: Any
 ) -> Floats:
     batches = InMemory(as_rows(part), labels, start)
-    return np.concatenate([function(batch) for batch in batches], dtype=dtype)
+    return np.concatenate([function(batch.checked()) for batch in batches], dtype=dtype)
 
 
 def _map_like(function: Callable[[Floats], Floats], part: Any) -> Any:
