@@ -29,6 +29,12 @@ def encode(table, hidden, label, drop=()):
     return np.hstack(columns).astype(float), *codes
 
 
+def adult_sample(n_rows=10_000):
+    X, sex, income = judge.adult()
+    rows = np.random.default_rng(0).permutation(len(X))[:n_rows]
+    return X[rows], sex[rows], income[rows]
+
+
 def adult_categories():
     names = judge.ADULT_COLUMNS.split(",")
     table = pd.read_csv(TABLES / "adult.data", names=names, skipinitialspace=True)
@@ -37,6 +43,13 @@ def adult_categories():
 
 def bank():
     return encode(pd.read_csv(TABLES / "bank.csv", sep=";"), "marital", "y")
+
+
+def german():
+    """Column 8 joins sex with marital status, and column 20 says whether the credit was good."""
+    table = pd.read_csv(TABLES / "german.data", sep=" ", header=None)
+    table[8] = table[8].isin(["A92", "A95"])
+    return encode(table, 8, 20)
 
 
 def students():

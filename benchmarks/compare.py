@@ -1,0 +1,216 @@
+"""unsee beside its peers: leakage, structure kept, time and memory, as the manual's tables.
+
+python benchmarks/compare.py [maps] [projections]
+
+Each method gets a new process, which warms up once and then forks a process for each fit. So no
+fit pays for compiling, or sees another's memory. Times are CPU times on one thread. Linux only.
+"""
+
+import os
+import sys
+import time
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import public_data
+from map_quality import heading, row
+from map_speed import (
+    WARM_UP_ROWS,
+    fair_map,
+    fair_nerv,
+    in_new_process,
+    mixture,
+    open_tsne,
+    peak_gigabytes,
+    umap,
+)
+from public_data import judge
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+import unsee
+
+# Read by the new processes. numba's OpenMP layer would refuse to run after a fork.
+ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+    "NUMBA_THREADING_LAYER": "workqueue",
+}
+FIT, OTHER = slice(0, None, 2), slice(1, None, 2)
+CELLS = "Cell lines"
+
+
+@dataclass(frozen=True)
+class Fit:
+    result: np.ndarray
+    seconds: float
+    gigabytes: float
+
+
+def leace(X, groups, rows=slice(None)):
+    import torch
+    from concept_erasure import LeaceEraser
+
+    one_hot = np.eye(groups.max() + 1)[groups]
+    eraser = LeaceEraser.fit(torch.tensor(X[rows]), torch.tensor(one_hot[rows]))
+    return eraser(torch.tensor(X)).numpy()
+
+
+def harmony(X, groups):
+    from harmonypy import run_harmony
+
+    batches = pd.DataFrame({"batch": groups.astype(str)})
+    return np.asarray(run_harmony(X, batches, "batch", verbose=False, ncores=1).Z_corr)
+
+
+def correlation_remover(X, groups):
+    from fairlearn.preprocessing import CorrelationRemover
+
+    one_hot = np.eye(groups.max() + 1)[groups, 1:]
+    joined = np.hstack([one_hot, X])
+    remover = CorrelationRemover(sensitive_feature_ids=list(range(one_hot.shape[1])))
+    return remover.fit(joined[FIT]).transform(joined)
+
+
+def fair_projection(X, groups, kept=None):
+    return unsee.FairProjection().fit(X[FIT], kept, sensitive_features=groups[FIT]).transform(X)
+
+
+def fair_map_keeping(X, groups, label):
+    return unsee.FairMap(random_state=0, n_jobs=1).fit_transform(
+        X, label, sensitive_features=groups
+    )
+
+
+# Each takes the features, the groups to hide and the other label.
+METHODS = {
+    "FairMap": lambda X, z, y: fair_map(X, z, 1),
+    "FairMap, keeping the label": fair_map_keeping,
+    "FairNeRV": lambda X, z, y: fair_nerv(X, z, 1),
+    "openTSNE": lambda X, z, y: open_tsne(X, z, 1),
+    "UMAP": lambda X, z, y: umap(X, z, 1),
+    "LEACE, openTSNE": lambda X, z, y: open_tsne(leace(X, z), z, 1),
+    "Harmony, openTSNE": lambda X, z, y: open_tsne(harmony(X, z), z, 1),
+    "FairProjection": lambda X, z, y: fair_projection(X, z),
+    "FairProjection, keeping the label": lambda X, z, y: fair_projection(X, z, y[FIT]),
+    "CorrelationRemover": lambda X, z, y: correlation_remover(X, z),
+    "LEACE": lambda X, z, y: leace(X, z, FIT),
+}
+PEER_MAPS = ("openTSNE", "UMAP", "LEACE, openTSNE", "Harmony, openTSNE")
+PROJECTIONS = ("FairProjection", "FairProjection, keeping the label", "CorrelationRemover", "LEACE")
+
+
+def _fit(name, data):
+    start = time.process_time()
+    result = METHODS[name](*data)
+    return Fit(result, time.process_time() - start, peak_gigabytes())
+
+
+def _warm_up_and_fit(name, sets):
+    warnings.filterwarnings("ignore", category=UserWarning)
+    # FairMap and UMAP compile other kernels for many rows than for few.
+    for n_rows in (300, WARM_UP_ROWS) if name in ("FairMap", "UMAP") else (300,):
+        X, groups, clusters = mixture(n_rows)
+        METHODS[name](X, groups, clusters % 2)
+    return {title: in_new_process(_fit, name, data, start="fork") for title, data in sets.items()}
+
+
+def fit_all(name, sets):
+    """One method's `Fit` of each data set."""
+    fits = in_new_process(_warm_up_and_fit, name, sets)
+    print(f"{name}: {sum(fit.seconds for fit in fits.values()):.1f} s", file=sys.stderr)
+    return fits
+
+
+def costs(fit):
+    return f"{fit.seconds:.{3 if fit.seconds < 0.1 else 2}f}", f"{fit.gigabytes:.2f}"
+
+
+def two_sided(aucs):
+    return 0.5 + abs(np.array(list(aucs)) - 0.5)
+
+
+def map_scores(title, Y, X, groups, label):
+    """A cell type all but tells the batch, so those probes work inside each type."""
+    parts = [label == code for code in np.unique(label)] if title == CELLS else [slice(None)]
+    leakage = [two_sided(judge.map_leakage(Y[part], groups[part]).values()) for part in parts]
+    return *np.max(leakage, axis=0), judge.kept_auc(Y, label), judge.neighbor_recall(X, Y, groups)
+
+
+def print_paper_tables(fits, sets):
+    heading("f1_avg", *sets, "Mean")
+    for name, of in fits.items():
+        f1 = [judge.fair_scale(of[title].result, *data[1:])[2] for title, data in sets.items()]
+        row(name, *f1, np.mean(f1))
+    heading("Worst probe", *sets, "Mean")
+    for name, of in fits.items():
+        aucs = (judge.map_leakage(of[title].result, data[1]) for title, data in sets.items())
+        worst = [two_sided(each.values()).max() for each in aucs]
+        row(name, *worst, np.mean(worst))
+    heading("Mean of the six", "Recall", "Seconds", "GB")
+    for name, of in fits.items():
+        figures = [
+            (judge.neighbor_recall(X, of[key].result, z), of[key].seconds, of[key].gigabytes)
+            for key, (X, z, _) in sets.items()
+        ]
+        recall, seconds, gigabytes = np.mean(figures, axis=0)
+        row(name, recall, f"{seconds:.2f}", f"{gigabytes:.2f}")
+
+
+def maps():
+    paper = {name: judge.paper_set(name) for name in judge.PAPER_SETS}
+    cells = {CELLS: public_data.cell_lines()}
+    tables = cells | {"Bank": public_data.bank(), "Adult, 10,000 rows": public_data.adult_sample()}
+    plan = {"FairMap": paper | tables, "FairMap, keeping the label": cells, "FairNeRV": paper}
+    plan |= dict.fromkeys(PEER_MAPS, paper | tables)
+    fits = {name: fit_all(name, sets) for name, sets in plan.items()}
+    print_paper_tables({name: of for name, of in fits.items() if of.keys() >= paper.keys()}, paper)
+    for title, data in tables.items():
+        heading(title, "5-NN", "30-NN", "Trees", "Label", "Recall", "Seconds", "GB")
+        for name, of in fits.items():
+            if title in of:
+                row(name, *map_scores(title, of[title].result, *data), *costs(of[title]))
+
+
+def auc_from_fit_rows(model, X, labels):
+    scores = model.fit(X[FIT], labels[FIT]).predict_proba(X[OTHER])
+    scores = scores[:, 1] if scores.shape[1] == 2 else scores
+    return roc_auc_score(labels[OTHER], scores, multi_class="ovr")
+
+
+def projection_scores(result, X, groups, label):
+    linear = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky"))
+    trees = HistGradientBoostingClassifier(max_iter=50, random_state=0)
+    leakage = (
+        auc_from_fit_rows(linear, result, groups),
+        judge.probe_auc(linear, result[OTHER], groups[OTHER]),
+        auc_from_fit_rows(trees, result, groups),
+    )
+    movement = np.linalg.norm((result - X)[OTHER]) / np.linalg.norm(X[OTHER] - X[OTHER].mean(0))
+    return *two_sided(leakage), auc_from_fit_rows(linear, result, label), movement
+
+
+def projections():
+    tables = {"Adult": judge.adult(), "Bank": public_data.bank(), "German": public_data.german()}
+    fits = {name: fit_all(name, tables) for name in PROJECTIONS}
+    for title, data in tables.items():
+        heading(title, "Linear", "Linear, fresh", "Trees", "Label", "Movement", "Seconds", "GB")
+        row("Unchanged", *projection_scores(data[0], *data), "", "")
+        for name, of in fits.items():
+            row(name, *projection_scores(of[title].result, *data), *costs(of[title]))
+
+
+if __name__ == "__main__":
+    os.environ.update(ENVIRONMENT)
+    parts = {part.__name__: part for part in (maps, projections)}
+    with threadpool_limits(1):
+        for name in sys.argv[1:] or parts:
+            parts[name]()
+    print(f"\nThe run took {sum(os.times()[:4]):.0f} s of CPU time.")
