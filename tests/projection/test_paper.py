@@ -96,6 +96,16 @@ def test_no_direction_that_keeps_the_scores_leaves_more_overlap():
     assert abs(model.directions_ @ normal) < 1e-12
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("method", ["kirchberger", "max_overlap"])
+def test_scores_stay_on_columns_of_very_unlike_scales(method, seed):
+    X, z, y = correlated(200, seed=seed)
+    X *= np.random.default_rng(seed).permutation(np.logspace(-6, 6, X.shape[1]))
+    model = FairProjection(method).fit(X, y, sensitive_features=z)
+    before, after = (table @ model.kept_normals_.T for table in (X, model.transform(X)))
+    np.testing.assert_allclose(after, before, rtol=0, atol=1e-9 * before.std())
+
+
 @pytest.mark.parametrize("method", ["kirchberger", "max_overlap"])
 def test_what_the_paper_does_not_cover_is_refused(method):
     X, z, y = correlated(n_groups=3)

@@ -61,4 +61,4 @@ def _converted(block: Any, first_row: int) -> Floats:
         return as_matrix(block)
     except InputError as error:
         renumbered = _ROW.sub(lambda row: str(first_row + int(row[0])), str(error), count=1)
-        raise InputError(renumbered) from None
+        raise type(error)(renumbered) from None
