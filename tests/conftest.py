@@ -27,3 +27,19 @@ def judge(shared):
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+@pytest.fixture(scope="session")
+def client(tmp_path_factory):
+    """A client of a real cluster of two worker processes, on loopback."""
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        local_directory=tmp_path_factory.mktemp("workers"),
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client

@@ -14,39 +14,9 @@ import pandas as pd
 import pytest
 
 from unsee import UnseeWarning, progress
-from unsee.cli import main, terminal
+from unsee.cli import terminal
 
 N_ROWS = 600
-
-
-@pytest.fixture
-def people(tmp_path, monkeypatch):
-    """`height` gives away `sex`, and `pay` gives away `rich`."""
-    rng = np.random.default_rng(0)
-    sex, rich = rng.integers(2, size=(2, N_ROWS))
-    frame = pd.DataFrame(
-        {
-            "code": [f"{i:05}" for i in range(N_ROWS)],
-            "height": 165 + 15 * sex + rng.normal(0, 5, N_ROWS),
-            "pay": 3000 + 2000 * rich + rng.normal(0, 400, N_ROWS),
-            "age": rng.normal(40, 9, N_ROWS),
-            "town": rng.choice(["Oslo", "Rome"], N_ROWS),
-            "sex": np.where(sex, "M", "F"),
-            "rich": np.where(rich, "=yes", "no"),
-        }
-    )
-    monkeypatch.chdir(tmp_path)
-    frame.to_csv("people.csv", index=False)
-    return frame
-
-
-@pytest.fixture
-def run(capsys):
-    def run(command, status=0):
-        assert main(command.split()) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def scores(output, row):
@@ -210,7 +180,7 @@ def test_interruption_is_quiet(people, run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("unsee.cli.loading.load", interrupt)
+    monkeypatch.setattr("unsee.cli.loading.scan", interrupt)
     assert run("project people.csv --hide sex --out o.csv", status=130).err == "Interrupted.\n"
 
 

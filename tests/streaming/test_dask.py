@@ -15,21 +15,6 @@ from unsee.streaming.partitions import Partitions, is_dask
 
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
-distributed = pytest.importorskip("distributed")
-
-
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    cluster = distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-        local_directory=tmp_path_factory.mktemp("workers"),
-    )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        yield client
 
 
 @pytest.fixture

@@ -6,11 +6,8 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from unsee.cli.audit import audit
-from unsee.cli.demo import demo
+from unsee.cli import apply, audit, demo, project, separable
 from unsee.cli.map import map_file
-from unsee.cli.project import project
-from unsee.cli.separable import separable
 from unsee.cli.terminal import plain_warnings, tell
 from unsee.errors import ImpossibleError, InputError
 
@@ -55,9 +52,10 @@ def _app() -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    app.command(demo)
+    app.command(demo.demo)
     app.command(map_file, name="map")
-    app.command(project)
-    app.command(audit)
-    app.command(separable)
+    app.command(project.project)
+    app.command(apply.apply)
+    app.command(audit.audit)
+    app.command(separable.separable)
     return app

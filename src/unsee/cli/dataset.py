@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from unsee.arrays import Floats
-from unsee.labels import Classes, Label, Quantity
+from unsee.arrays import Floats, Ints
+from unsee.labels import Label
+from unsee.streaming.batches import joined_label, label_part
 from unsee.tables import (
     Batch,
     Block,
@@ -21,6 +22,8 @@ from unsee.tables import (
     write_blocks,
 )
 from unsee.tables.limits import batch_rows, check_held
+
+_SMALL_BYTES = 2**27
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,17 @@ class Dataset:
     @property
     def encoder(self) -> Encoding:
         return self.stream.recipe.encoding
+
+    def take(self, rows: Ints) -> "Dataset":
+        """Some of the rows. Their labels still name all classes."""
+        roles = (self.hidden, self.kept, self.shown, self.within)
+        hidden, kept, shown, within = (
+            [label_part(label, rows) for label in role] for role in roles
+        )
+        ids, copied = self.ids[1].gather(rows), [column.gather(rows) for column in self.copied]
+        return Dataset(
+            self.X[rows], hidden, kept, shown, within, (self.ids[0], ids), copied, self.stream
+        )
 
     def write(self, path: Path, names: Sequence[str], result: Floats) -> None:
         """Write the IDs, the columns of `result`, and the kept and shown columns."""
@@ -60,6 +74,7 @@ class Stream:
     kept: list[LabelColumn] = field(default_factory=list)
     shown: list[LabelColumn] = field(default_factory=list)
     within: list[LabelColumn] = field(default_factory=list)
+    held: tuple[Dataset, ...] = ()
 
     @property
     def n_bytes(self) -> int:
@@ -68,17 +83,46 @@ class Stream:
         return self.n_rows * len(encoding.feature_names) * encoding.dtype.itemsize
 
     def __iter__(self) -> Iterator[Dataset]:
+        if self.held:
+            return iter(self.held)
         n_rows = batch_rows(len(self.recipe.encoding.feature_names))
-        for batch in self.table.batches():
-            yield from map(self._read, batch.slices(n_rows))
+        return (self._read(part) for batch in self.table.batches() for part in batch.slices(n_rows))
+
+    def held_if_small(self) -> "Stream":
+        """A stream whose passes do not read the file again, if its batches take little memory."""
+        return replace(self, held=tuple(self)) if self.n_bytes <= _SMALL_BYTES else self
 
     def whole(self) -> Dataset:
         """All rows at once, if they are within the limit."""
         check_held(self.n_bytes, self.table.source)
+        return self._joined(self, self.n_rows)
+
+    def sample(self, size: int, rng: np.random.Generator) -> Dataset:
+        """`size` rows in their order, or all. Those that have the first hidden label come first."""
+        if size >= self.n_rows:
+            return self.whole()
+        n_known = self.n_rows - self.hidden[0].column.n_missing
+        counts = {True: n_known, False: self.n_rows - n_known}
+        wanted = {True: min(size, n_known), False: max(0, size - n_known)}
+        ranks = {side: rng.choice(counts[side], wanted[side], replace=False) for side in counts}
+
+        def parts() -> Iterator[Dataset]:
+            seen = dict.fromkeys(counts, 0)
+            for rows in self:
+                chosen = np.zeros(len(rows.X), bool)
+                for side, first in seen.items():
+                    places = np.flatnonzero(rows.hidden[0].known == side)
+                    chosen[places] = np.isin(first + np.arange(len(places)), ranks[side])
+                    seen[side] += len(places)
+                yield rows.take(np.flatnonzero(chosen))
+
+        return self._joined(parts(), size)
+
+    def _joined(self, batches: Iterable[Dataset], n_rows: int) -> Dataset:
         encoding = self.recipe.encoding
-        X = np.empty((self.n_rows, len(encoding.feature_names)), encoding.dtype)
+        X = np.empty((n_rows, len(encoding.feature_names)), encoding.dtype)
         parts, stop = [], 0
-        for part in self:
+        for part in batches:
             start, stop = stop, stop + len(part.X)
             X[start:stop] = part.X
             parts.append(replace(part, X=X[start:stop]))
@@ -115,13 +159,17 @@ class Stream:
         return Dataset(X, hidden, kept, shown, within, (ids.name, ids), copied, self)
 
 
+@dataclass(frozen=True)
+class FitBatches:
+    """A stream as `FairProjection.fit_batches` takes it."""
+
+    stream: Stream
+
+    def __iter__(self) -> Iterator[tuple[Floats, list[Label], list[Label], list[Label]]]:
+        return ((rows.X, rows.hidden, rows.kept, rows.within) for rows in self.stream)
+
+
 def _joined(batches: Iterable[list[Label]]) -> list[Label]:
-    labels: list[Label] = []
-    for runs in zip(*batches, strict=True):
-        whole = np.concatenate([r.codes if isinstance(r, Classes) else r.values for r in runs])
-        first = runs[0]
-        if isinstance(first, Classes):
-            labels.append(Classes(first.name, whole, first.names))
-        else:
-            labels.append(Quantity(first.name, whole.astype(float)))
-    return labels
+    """Each label over all batches, without the classes that none of their rows has."""
+    labels = (joined_label(parts) for parts in zip(*batches, strict=True))
+    return [label.take(np.arange(len(label.known))) for label in labels]

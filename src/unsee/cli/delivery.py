@@ -20,13 +20,16 @@ _DASH = Path("-")
 _TOO_LEAKY = 1
 
 
-def check_outputs(outlets: Outlets, *sources: Path | None, out: Path | None = None) -> None:
+def check_outputs(
+    outlets: Outlets, *sources: Path | None, out: Path | None = None, model: Path | None = None
+) -> None:
     """Refuse, before the work starts, a path that cannot be written or that has another use."""
     if outlets.no_rows and outlets.report is None:
         raise InputError("--no-rows changes only the report. Add --report, or leave it out.")
     json_file = None if outlets.json == _DASH else outlets.json
     flag_of: dict[str, str] = {}
-    for flag, path in {"--out": out, "--report": outlets.report, "--json": json_file}.items():
+    paths = {"--out": out, "--model": model, "--report": outlets.report, "--json": json_file}
+    for flag, path in paths.items():
         if path is not None:
             (check_output if flag == "--out" else check_writable)(path, *sources)
             if (other := flag_of.setdefault(os.path.realpath(path), flag)) != flag:
@@ -36,6 +39,8 @@ def check_outputs(outlets: Outlets, *sources: Path | None, out: Path | None = No
 def audit_dataset(data: Dataset, seed: int, jobs: int | None, **subject: Any) -> Audit:
     """Audit a file. `subject` holds further arguments of `unsee.audit`."""
     id_name, ids = data.ids
+    if len(ids) < data.stream.n_rows:
+        tell(f"The audit sees a sample: {len(ids):,} of the {data.stream.n_rows:,} rows.")
     with threadpool_limits(jobs):
         return audit(
             data.X,

@@ -7,7 +7,6 @@ from pathlib import Path
 from unsee.cli.dataset import Dataset, Stream
 from unsee.cli.options import Format, Roles
 from unsee.cli.terminal import tell
-from unsee.cli.wording import counted, listed
 from unsee.errors import InputError
 from unsee.tables import (
     MAX_CATEGORIES,
@@ -26,6 +25,7 @@ from unsee.tables import (
     open_table,
     survey,
 )
+from unsee.wording import counted, listed
 
 __all__ = ["Dataset", "Stream", "load", "scan", "scan_like"]
 
@@ -79,8 +79,10 @@ def scan(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> 
     return stream
 
 
-def scan_like(file: Path, recipe: Recipe, form: Format, id: str | None = None) -> Stream:
-    """Read `file` by an encoding that was fitted before. Its batches have no labels."""
+def scan_like(
+    file: Path, recipe: Recipe, form: Format, id: str | None = None, hide: Sequence[str] = ()
+) -> Stream:
+    """Read `file` by an encoding that was fitted before, with the `hide` columns if it has all."""
     if form.numbers or form.categories or form.scale or form.no_scale:
         raise InputError(
             "The model settles how columns are read. "
@@ -93,7 +95,8 @@ def scan_like(file: Path, recipe: Recipe, form: Format, id: str | None = None) -
     if id is not None and id in map(table.look_up, recipe.hidden):
         raise InputError(f"{id!r} is hidden, so it is never written. Give --id another column.")
     copied = [name for name in map(table.look_up, recipe.copied) if name and name != id]
-    found = survey(table, list(dict.fromkeys([*kinds, *copied])), kinds)
+    hidden = table.find_all(hide) if all(map(table.look_up, hide)) else []
+    found = survey(table, list(dict.fromkeys([*kinds, *copied, *hidden])), kinds)
     for note in table.notes:
         tell(note)
     features = [found.columns[name] for name in kinds]
@@ -106,6 +109,7 @@ def scan_like(file: Path, recipe: Recipe, form: Format, id: str | None = None) -
         features=features,
         id=id,
         copied=[found.columns[name] for name in copied],
+        hidden=[LabelColumn.as_it_is(found.columns[name]) for name in hidden],
     )
     _describe(stream, ())
     return stream

@@ -5,10 +5,24 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from unsee.cli.audit_options import PRINT_ONLY, MaxLeakage, Outlets
-from unsee.cli.options import METHOD, SNIFFED, File, Format, Jobs, Out, Roles, Seed
+from unsee.cli.options import (
+    METHOD,
+    SNIFFED,
+    File,
+    Format,
+    Jobs,
+    Model,
+    Out,
+    Roles,
+    Scheduler,
+    Seed,
+)
 from unsee.cli.terminal import showing_progress, tell, transcript
 from unsee.progress import report
 from unsee.wording import counted, listed
+
+_WHOLE_BYTES = 2**30
+"""Of a file with more features than this, a sample is fitted."""
 
 
 def map_file(
@@ -17,11 +31,13 @@ def map_file(
     *,
     out: Out,
     roles: Roles,
+    model: Model = None,
     max_leakage: MaxLeakage = 0.55,
     perplexity: Annotated[float, Parameter(group=METHOD, validator=validators.Number(gt=1))] = 20,
     dimensions: Annotated[int, Parameter(group=METHOD, validator=validators.Number(gte=1))] = 2,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     outlets: Outlets = PRINT_ONLY,
     form: Format = SNIFFED,
 ) -> int:
@@ -36,33 +52,38 @@ def map_file(
     """
     with showing_progress():
         report("Reading", 0, 1)
+        import numpy as np
+
         import unsee
         from unsee.cli.delivery import audit_dataset, check_outputs, deliver
-        from unsee.cli.loading import load
+        from unsee.cli.loading import scan
+        from unsee.cli.results import axis_names, save_model, write_placed
+        from unsee.estimators.fair_map import SAMPLE_ROWS
         from unsee.labels import Quantity
+        from unsee.streaming.cluster import connected
 
-        check_outputs(outlets, file, roles.labels, out=out)
-        with transcript() as reading:
-            data = load(file, roles, form)
-        model = unsee.FairMap(
-            n_components=dimensions,
-            perplexity=perplexity,
-            max_leakage=max_leakage,
-            random_state=seed,
-            n_jobs=jobs or -1,
-        )
-        Y = model.fit_transform(data.X, data.kept or None, sensitive_features=data.hidden)
-        for name in (label.name for label in data.hidden if isinstance(label, Quantity)):
-            tell(f"{name!r} is a number, so it is mixed in ranges: {listed(model.groups_[name])}.")
+        check_outputs(outlets, file, roles.labels, out=out, model=model)
+        fair_map = unsee.FairMap(dimensions, perplexity, max_leakage, seed, jobs or -1)
+        with connected(scheduler) as client:
+            with transcript() as reading:
+                stream = scan(file, roles, form)
+            rng = np.random.default_rng(seed)
+            is_whole = client is None and stream.n_bytes <= _WHOLE_BYTES
+            data = stream.sample(stream.n_rows if is_whole else SAMPLE_ROWS, rng)
+            Y = fair_map.fit_transform(data.X, data.kept or None, sensitive_features=data.hidden)
+            for name in (label.name for label in data.hidden if isinstance(label, Quantity)):
+                ranges = listed(fair_map.groups_[name])
+                tell(f"{name!r} is a number, so it is mixed in ranges: {ranges}.")
+            if len(Y) == stream.n_rows:
+                data.write(out, axis_names(dimensions), Y)
+            else:
+                tell(f"The map is fitted on {len(Y):,} rows, and the others are placed in it.")
+                write_placed(fair_map, stream, out, client)
+                # Placed rows leak more than fitted ones, so the audit draws from all of them.
+                data = stream.sample(SAMPLE_ROWS, rng)
+                Y = fair_map.transform(data.X, data.hidden)
+        save_model(fair_map, stream, model)
         result = audit_dataset(data, seed, jobs, result=Y, max_leakage=max_leakage)
-        report("Writing", 0, 1)
-        data.write(out, _axis_names(dimensions), Y)
     settings = {"Method": f"FairMap, perplexity {perplexity:g}"}
-    done = [f"Wrote a map of {counted(len(Y), 'row')} to {out}."]
+    done = [f"Wrote a map of {counted(stream.n_rows, 'row')} to {out}."]
     return deliver(result, outlets, file=file, settings=settings, reading=reading, done=done)
-
-
-def _axis_names(dimensions: int) -> list[str]:
-    if dimensions <= 3:
-        return list("xyz"[:dimensions])
-    return [f"x{axis + 1}" for axis in range(dimensions)]

@@ -37,6 +37,13 @@ Jobs: TypeAlias = Annotated[
         validator=validators.Number(gte=1),
     ),
 ]
+Model: TypeAlias = Annotated[
+    Path | None, Parameter(help="Also save the fitted model here, for unsee apply.")
+]
+Scheduler: TypeAlias = Annotated[
+    str | None,
+    Parameter(help="Compute on the Dask cluster at this address.", group=METHOD, metavar="ADDRESS"),
+]
 Columns: TypeAlias = Annotated[list[str], Parameter(metavar="COL", show_default=False)]
 
 

@@ -5,11 +5,25 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from unsee.cli.audit_options import PRINT_ONLY, Outlets, Within
-from unsee.cli.options import METHOD, SNIFFED, File, Format, Jobs, Out, Roles, Seed
+from unsee.cli.options import (
+    METHOD,
+    SNIFFED,
+    File,
+    Format,
+    Jobs,
+    Model,
+    Out,
+    Roles,
+    Scheduler,
+    Seed,
+)
 from unsee.cli.terminal import showing_progress, tell, transcript
 from unsee.errors import UnseeError
 from unsee.progress import report
 from unsee.wording import counted
+
+_AUDITED_CELLS, _AUDITED_ROWS = 2**22, 30_000
+"""The audit sees as many rows as either allows."""
 
 
 def project(
@@ -19,12 +33,14 @@ def project(
     out: Out,
     roles: Roles,
     within: Within = None,
+    model: Model = None,
     method: Annotated[
         Literal["balanced", "kirchberger", "max_overlap"], Parameter(group=METHOD)
     ] = "balanced",
     orthogonal: Annotated[bool, Parameter(group=METHOD, show_default=False)] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     outlets: Outlets = PRINT_ONLY,
     form: Format = SNIFFED,
 ) -> int:
@@ -42,36 +58,37 @@ def project(
     """
     with showing_progress():
         report("Reading", 0, 1)
+        import numpy as np
         from threadpoolctl import threadpool_limits
 
         import unsee
+        from unsee.cli.dataset import FitBatches
         from unsee.cli.delivery import audit_dataset, check_outputs, deliver
-        from unsee.cli.loading import load
+        from unsee.cli.loading import scan
+        from unsee.cli.results import save_model, write_projected
+        from unsee.streaming.cluster import connected
 
-        check_outputs(outlets, file, roles.labels, out=out)
-        with transcript() as reading:
-            data = load(file, roles, form, within or ())
-        model = unsee.FairProjection(method=method, oblique=not orthogonal)
-        with threadpool_limits(jobs):
-            report("Projecting", 0, 1)
-            projected = model.fit_transform(
-                data.X,
-                data.kept or None,
-                sensitive_features=data.hidden,
-                within=data.within or None,
-            )
+        check_outputs(outlets, file, roles.labels, out=out, model=model)
+        projection = unsee.FairProjection(method=method, oblique=not orthogonal)
+        with connected(scheduler) as client, threadpool_limits(jobs):
+            with transcript() as reading:
+                stream = scan(file, roles, form, within or ()).held_if_small()
+            projection.fit_batches(FitBatches(stream), client=client)
+            write_projected(projection, stream, out, client)
+        save_model(projection, stream, model)
+        n_features = projection.n_features_in_
+        data = stream.sample(
+            max(_AUDITED_CELLS // n_features, _AUDITED_ROWS), np.random.default_rng(seed)
+        )
         try:
-            result = audit_dataset(data, seed, jobs, transformer=model)
+            result = audit_dataset(data, seed, jobs, transformer=projection)
         except UnseeError as error:
             tell(f"Warning: The output is audited as it stands, since a refit failed: {error}")
-            result = audit_dataset(data, seed, jobs, result=projected)
-        report("Writing", 0, 1)
-        data.write(out, data.encoder.feature_names, data.encoder.to_own_units(projected))
-    n_rows, n_features = projected.shape
-    done = [f"Wrote {counted(n_rows, 'row')} of {counted(n_features, 'feature')} to {out}."]
+            result = audit_dataset(data, seed, jobs, result=projection.transform(data.X))
+    done = [f"Wrote {counted(stream.n_rows, 'row')} of {counted(n_features, 'feature')} to {out}."]
     done += [
         f"{group.attribute} was not hidden within {group.name}: {group.problem}."
-        for group in model.subgroups_
+        for group in projection.subgroups_
         if group.problem
     ]
     settings = {"Method": method + (", orthogonal" if orthogonal else "")}

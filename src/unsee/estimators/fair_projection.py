@@ -7,16 +7,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
-from unsee.estimators.inputs import hidden_labels, varying_labels
+from unsee.estimators.inputs import check_columns, hidden_labels, varying_labels
 from unsee.labels import read_labels
 from unsee.projection.fitting import METHODS, fit_projection
 from unsee.projection.removal import orthonormal
 from unsee.streaming.batches import InMemory, Labels, Source, Stream, subgroups
 from unsee.streaming.blocks import as_rows, map_blocks
+from unsee.streaming.cluster import OnCluster
 from unsee.streaming.partitions import Partitions, gather, is_dask, map_lazily, stand_in
 from unsee.validation import as_matrix, check_choice, check_number
 
@@ -92,19 +93,19 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             parts = Partitions.of(X)
             labels = _labels(parts.n_rows, y, sensitive_features, within)
             return self._fit(replace(parts, labels=labels), stand_in(X))
-        X = _table(X)
+        X = as_rows(X)
         return self._fit(InMemory(X, _labels(X.shape[0], y, sensitive_features, within)), X)
 
-    def fit_batches(self, batches: Iterable[Sequence[Any]]) -> Self:
+    def fit_batches(self, batches: Iterable[Sequence[Any]], *, client: Any = None) -> Self:
         """`fit`, from tuples `(X, hidden, kept, within)` that are read a few times over.
 
         The last three are None or lists of `unsee.labels.Classes` and `Quantity`, with the same
-        names and class codes in every tuple.
+        names and class codes in every tuple. With a Dask `client`, its workers get the batches.
         """
         stream = Stream(batches)
         if not stream.labels.hidden:
             raise InputError("Nothing to hide. Give each batch a hidden label.")
-        return self._fit(stream, stream.first)
+        return self._fit(OnCluster(stream, client), stream.first)
 
     def transform(self, X: Any) -> Any:
         """The projected rows, with the columns of `X`: an array, or a lazy table for a Dask one.
@@ -113,10 +114,10 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self, "directions_")
         if is_dask(X):
-            self._check_columns(stand_in(X), fitting=False)
+            check_columns(self, stand_in(X), fitting=False)
             return map_lazily(self._removal.apply, X)
-        X = _table(X)
-        self._check_columns(X, fitting=False)
+        X = as_rows(X)
+        check_columns(self, X, fitting=False)
         return map_blocks(self._removal.apply, X)
 
     def __sklearn_tags__(self) -> Tags:
@@ -134,7 +135,7 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             oblique=bool(self.oblique),
             time_limit=None if limit is None else check_number("time_limit", limit, 0),
         )
-        self._check_columns(columns, fitting=True)
+        check_columns(self, columns, fitting=True)
         self._removal = fitted.removal
         self.directions_ = orthonormal(fitted.removal.directions)
         self.kept_normals_ = fitted.kept.normals
@@ -142,12 +143,6 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.subgroups_ = fitted.subgroups
         self.certificate_ = fitted.certificate
         return self
-
-    def _check_columns(self, X: Any, *, fitting: bool) -> None:
-        try:
-            validate_data(self, X, reset=fitting, skip_check_array=True)
-        except (TypeError, ValueError) as error:
-            raise InputError(str(error)) from None
 
     def _given_normals(self, n_columns: int) -> Floats:
         if self.kept_normals is None:
@@ -161,26 +156,11 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return normals
 
 
-class _NotNumbersError(InputError, TypeError):
-    """scikit-learn's tools expect a ValueError for some such tables, and a TypeError for others."""
-
-
-def _table(X: Any) -> Any:
-    """`as_rows`, after a look at the first row that words a fault as scikit-learn does."""
-    if isinstance(X, np.ndarray) and X.ndim == 2 and len(X):
-        try:
-            check_array(np.asarray(X[:1]), dtype=np.float64, ensure_all_finite=False)
-        except (TypeError, ValueError) as error:
-            cause = str(error).splitlines()[0].rstrip(".")
-            raise _NotNumbersError(f"{cause}. X must have columns of real numbers.") from None
-    return as_rows(X)
-
-
 def _labels(n_rows: int, y: Any, sensitive_features: Any, within: Any) -> Labels:
     if n_rows < 2:
         raise InputError(f"X needs at least 2 rows, but n_samples = {n_rows}.")
     return Labels(
-        tuple(hidden_labels(gather(sensitive_features), n_rows)),
-        tuple(varying_labels(gather(y), n_rows, "y")),
+        tuple(hidden_labels(sensitive_features, n_rows)),
+        tuple(varying_labels(y, n_rows, "y")),
         subgroups(read_labels(gather(within), n_rows, "within")),
     )

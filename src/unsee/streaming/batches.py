@@ -26,18 +26,18 @@ class Labels:
 
     def take(self, rows: slice | Ints | Bools) -> "Labels":
         return Labels(
-            tuple(_part(label, rows) for label in self.hidden),
-            tuple(_part(label, rows) for label in self.kept),
-            self.within and _part(self.within, rows),
+            tuple(label_part(label, rows) for label in self.hidden),
+            tuple(label_part(label, rows) for label in self.kept),
+            self.within and label_part(self.within, rows),
         )
 
     @classmethod
     def join(cls, parts: Sequence["Labels"]) -> "Labels":
         subgroups = [part.within for part in parts if part.within]
         return cls(
-            tuple(map(_joined, zip(*(part.hidden for part in parts), strict=True))),
-            tuple(map(_joined, zip(*(part.kept for part in parts), strict=True))),
-            _joined(subgroups) if subgroups else None,
+            tuple(map(joined_label, zip(*(part.hidden for part in parts), strict=True))),
+            tuple(map(joined_label, zip(*(part.kept for part in parts), strict=True))),
+            joined_label(subgroups) if subgroups else None,
         )
 
 
@@ -120,7 +120,7 @@ class Stream:
         self._layout = _layout(X, roles)
         # Ranges of a quantity, and the combinations that occur, depend on all rows.
         columns = zip(*(roles[2] for _, roles in self._checked()), strict=True) if roles[2] else ()
-        self._within = subgroups([_joined(parts) for parts in columns])
+        self._within = subgroups([joined_label(parts) for parts in columns])
         self.labels = Labels(roles[0], roles[1], self._within).take(np.arange(0))
 
     def reduce(
@@ -132,7 +132,7 @@ class Stream:
         start = 0
         for X, (hidden, kept, _) in self._checked():
             rows = slice(start, start + X.shape[0])
-            within = self._within and _part(self._within, rows)
+            within = self._within and label_part(self._within, rows)
             yield from InMemory(X, Labels(hidden, kept, within), start)
             start = rows.stop
 
@@ -194,11 +194,13 @@ def _field(label: Label) -> str:
     return "values" if isinstance(label, Quantity) else "codes"
 
 
-def _part(label: _Label, rows: slice | Ints | Bools) -> _Label:
+def label_part(label: _Label, rows: slice | Ints | Bools) -> _Label:
+    """The label of some rows, with every class and its code as before."""
     return replace(label, **{_field(label): getattr(label, _field(label))[rows]})
 
 
-def _joined(parts: Sequence[_Label]) -> _Label:
+def joined_label(parts: Sequence[_Label]) -> _Label:
+    """The reverse of `label_part`, for parts in order."""
     field = _field(parts[0])
     cells: Any = np.concatenate([getattr(part, field) for part in parts])
     return replace(parts[0], **{field: cells})

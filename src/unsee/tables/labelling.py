@@ -41,6 +41,11 @@ class LabelColumn:
         check_varies(specimen)
         return cls(column, specimen.names if isinstance(specimen, Classes) else None)
 
+    @classmethod
+    def as_it_is(cls, column: Column) -> "LabelColumn":
+        """Categories as classes and numbers as a quantity, even if all rows are alike."""
+        return cls(column, column.levels if isinstance(column, Categories) else None)
+
     def read(self, batch: Batch) -> Label:
         """The label of a batch. It names all classes, also those that the batch lacks."""
         column = self.column

@@ -14,7 +14,6 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
-from unsee import progress
 from unsee.arrays import Bools, Floats, Ints
 from unsee.compute import Workers, kernel
 from unsee.embedding.affinities import calibrate
@@ -49,7 +48,6 @@ class Atlas:
         A row is placed among the rows that share its groups, as far as it has any. A copy of such
         a row lands exactly on it.
         """
-        progress.report("Placing", 0, 1)
         placed = np.empty((len(X), self.Y.shape[1]))
         for rows, peers in self._peers(groups):
             nearest, squared = self._nearest(X[rows], np.flatnonzero(peers), workers)

@@ -88,7 +88,7 @@ def _state(rows: Ints, splits: Sequence[Split], survey: Survey, aucs: Floats) ->
     firsts = np.cumsum([0] + [len(split.counts) for split in splits[:-1]])
     groups = np.column_stack([split.codes for split in splits]) + firsts
     shares = np.concatenate([split.counts for split in splits]) / len(rows)
-    surplus = -shares * np.bincount(survey.cells)[:, None]
+    surplus: Floats = np.outer(np.bincount(survey.cells), -shares).astype(float)
     np.add.at(surplus, (survey.cells[:, None], groups), 1)
     u = shares[:, None]
     per_unit = np.hstack(

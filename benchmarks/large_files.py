@@ -1,0 +1,64 @@
+"""Peak memory and time of `unsee project` on Parquet files, and the start-up of `unsee --help`.
+
+python benchmarks/large_files.py [ROWS]
+
+The default of 5,000,000 rows makes a file of 4 GB, and needs 9 GB in the temporary folder.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+N_COLUMNS = 100
+GROUP_ROWS = 50_000
+
+
+def write_table(path, n_rows):
+    rng = np.random.default_rng(0)
+    shift, writer = rng.normal(size=(2, N_COLUMNS, 1)) / 5, None
+    for _ in range(n_rows // GROUP_ROWS):
+        group = rng.integers(2, size=GROUP_ROWS)
+        label = (rng.random(GROUP_ROWS) < 0.3 + 0.3 * group).astype(int)
+        X = rng.standard_normal((N_COLUMNS, GROUP_ROWS)) + shift[0] * group + shift[1] * label
+        table = pa.table({f"x{i}": x for i, x in enumerate(X)} | {"group": group, "label": label})
+        writer = writer or parquet.ParquetWriter(path, table.schema, use_dictionary=False)
+        writer.write_table(table)
+    writer.close()
+
+
+def run(*arguments):
+    """The seconds and the peak gigabytes of one Python process."""
+    start = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {arguments}")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+
+
+def project(n_rows):
+    with tempfile.TemporaryDirectory() as folder:
+        source, out = Path(folder, "in.parquet"), Path(folder, "out.parquet")
+        write_table(source, n_rows)
+        roles = ["--hide", "group", "--keep", "label"]
+        seconds, peak = run("-m", "unsee", "project", source, *roles, "--out", out)
+        size = source.stat().st_size / 1e9
+    print(f"{n_rows:,} rows, {size:.1f} GB: {seconds:.0f} s, peak {peak:.2f} GB", flush=True)
+    return seconds
+
+
+if __name__ == "__main__":
+    ours = min(run("-m", "unsee", "--help")[0] for _ in range(5))
+    theirs = min(run("-c", "import sklearn.linear_model")[0] for _ in range(5))
+    print(f"--help over importing sklearn.linear_model: {ours:.2f} / {theirs:.2f} s")
+    n_rows = int(sys.argv[1]) if sys.argv[1:] else 5_000_000
+    small, large = project(n_rows // 10), project(n_rows)
+    print(f"Ten times the rows take {large / small:.1f} times as long")

@@ -1,0 +1,110 @@
+"""Hand batches that are read here to the workers of a Dask cluster."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, TypeVar
+
+from unsee.errors import InputError
+from unsee.streaming.batches import Batch, Labels, Stream, Summary
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_CONNECT_SECONDS = 10
+_WAITING_PER_WORKER = 2
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """A client of the scheduler at `address`, or None if there is no address."""
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
+    except ImportError:
+        raise InputError("A cluster needs Dask. Install unsee with its dask extra.") from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Give it as tcp://HOST:PORT."
+        ) from None
+    with client:
+        if not client.nthreads():
+            raise InputError(f"The cluster at {address} has no workers. Start at least one.")
+        try:
+            yield client
+        except (KilledWorker, FutureCancelledError) as error:
+            raise InputError(
+                f"The cluster at {address} gave up ({error}). "
+                "Check that it is running, and that every worker has this version of unsee."
+            ) from None
+
+
+def spread(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], client: Any
+) -> Iterator[tuple[_Item, _Result]]:
+    """Each item with `function` of it, in order: on the cluster of `client`, or here if None.
+
+    A task carries its item, so it can run again if its worker dies, and workers need no file.
+    Only a few are under way at a time, which bounds the memory on both sides.
+    """
+    if client is None:
+        yield from ((item, function(item)) for item in items)
+        return
+    # Sent once, so that each worker keeps what the function builds on its first call.
+    remote = _submit(client, _unwrap, _Sealed(function))
+    window = _WAITING_PER_WORKER * max(1, len(client.nthreads()))
+    waiting: deque[tuple[_Item, Any]] = deque()
+    for item in items:
+        waiting.append((item, _submit(client, _call, remote, _Sealed(item))))
+        if len(waiting) > window:
+            oldest, future = waiting.popleft()
+            yield oldest, future.result()
+    yield from ((item, future.result()) for item, future in waiting)
+
+
+@dataclass(frozen=True)
+class OnCluster:
+    """A `Source` whose batches are summarised by `spread`."""
+
+    stream: Stream
+    client: Any
+
+    @property
+    def labels(self) -> Labels:
+        return self.stream.labels
+
+    def reduce(
+        self, summarise: Callable[[Batch], Summary], merge: Callable[[Summary, Summary], Summary]
+    ) -> Summary:
+        return reduce(
+            merge, (summary for _, summary in spread(summarise, self.stream, self.client))
+        )
+
+
+class _Sealed:
+    """Dask takes apart the tuples and dataclasses among a task's arguments, but not this."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _submit(client: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(function, *arguments, pure=False)
+
+
+def _unwrap(sealed: _Sealed) -> Any:
+    return sealed.content
+
+
+def _call(function: Callable[[Any], Any], item: _Sealed) -> Any:
+    return function(item.content)
