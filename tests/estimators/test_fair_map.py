@@ -49,6 +49,12 @@ def test_it_hides_what_a_plain_map_shows(n_components):
     assert recalls[0] > 0.75 * recalls[1]
 
 
+def test_a_plain_map_does_not_depend_on_the_groups():
+    first, second = (fair_map(X, label, max_leakage=1) for label in (SENSITIVE, CLUSTER))
+    np.testing.assert_array_equal(first.embedding_, second.embedding_)
+    assert first.leakage_ > 0.99
+
+
 def test_a_looser_limit_is_used_and_kept():
     groups = np.arange(N) % 2
     X = np.random.default_rng(0).normal(size=(N, 6)) * (1 + 2 * groups[:, None])

@@ -78,7 +78,8 @@ def fit_map(
     _check_mixable(hidden, kept)
     progress.report("Finding neighbours", 0, 1)
     labels = labels_to_mix(hidden, space.coordinates)
-    centred = centre_groups(space.coordinates, make_pools(labels, kept) if max_leakage < 1 else [])
+    is_mixed = max_leakage < 1
+    centred = centre_groups(space.coordinates, make_pools(labels, kept) if is_mixed else [])
     components = _principal_components(centred, max(n_components, _ORDERING_AXES))
     # Similar rows side by side in memory make every later pass faster.
     order = build_tree(components).order
@@ -90,11 +91,14 @@ def fit_map(
     start = components[order, :n_components]
     start += rng.normal(0, _START_JITTER, start.shape)
     pools = make_pools([label.take(order) for label in labels], kept and kept.take(order))
-    fitted = _descend(graph, start, pools, max_leakage, workers)
+    fitted = _descend(graph, start, pools if is_mixed else [], max_leakage, workers)
     limit = max(max_leakage - _CLEARANCE, (max_leakage + 0.5) / 2)
-    if max_leakage < 1 and fitted.leakage > limit:
-        fitted = _finish(fitted.Y, pools, limit, rng, workers)
-    return FittedMap(fitted.Y[np.argsort(order)], fitted.leakage)
+    Y, leakage = fitted.Y, fitted.leakage
+    if leakage > limit:
+        _swap(Y, pools, limit, rng, workers)
+    if leakage > limit or not is_mixed:
+        leakage = _measure(Y, pools, workers)
+    return FittedMap(Y[np.argsort(order)], leakage)
 
 
 def _check_mixable(hidden: Sequence[Classes], kept: Classes | None) -> None:
@@ -120,7 +124,7 @@ def _descend(
     graph: sparse.csr_array, start: Floats, pools: list[Pool], max_leakage: float, workers: Workers
 ) -> FittedMap:
     schedule, descent = Schedule.of(len(start)), Descent(start)
-    repulsion = Repulsion(len(start), pools if max_leakage < 1 else [], workers)
+    repulsion = Repulsion(len(start), pools, workers)
     calibration = Calibration(graph, pools, max_leakage, workers)
     best = FittedMap(descent.Y, np.nan)
     for done in range(1, schedule.rounds + 1):
@@ -140,19 +144,22 @@ def _descend(
         if done <= schedule.boosted:
             continue
         leakage = calibration.steer(descent.Y, near=done >= schedule.near_from)
-        if done <= schedule.judged_from or leakage < best.leakage:
+        if done <= schedule.judged_from or not leakage >= best.leakage:
             best = FittedMap(descent.Y - descent.Y.mean(axis=0), leakage)
     return best
 
 
-def _finish(
+def _swap(
     Y: Floats, pools: list[Pool], limit: float, rng: np.random.Generator, workers: Workers
-) -> FittedMap:
+) -> None:
     for done, pool in enumerate(pools):
         progress.report("Mixing", done, len(pools))
         survey = Survey.of(Y[pool.rows], workers)
         Y[pool.rows] = swap_until_mixed(Y[pool.rows], pool.splits, survey, limit, rng)
-    # Pools can share rows, so only now is any pool's layout final.
+
+
+def _measure(Y: Floats, pools: list[Pool], workers: Workers) -> float:
     surveys = ((pool, Survey.of(Y[pool.rows], workers)) for pool in pools)
-    readings = [(split, survey.tally(split)) for pool, survey in surveys for split in pool.splits]
-    return FittedMap(Y, overall_leakage(readings))
+    return overall_leakage(
+        (split, survey.tally(split)) for pool, survey in surveys for split in pool.splits
+    )
