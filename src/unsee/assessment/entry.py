@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from unsee.arrays import Floats
 from unsee.assessment.result import Audit
@@ -104,7 +105,10 @@ def _audit_transformer(case: Case, refitter: Refitter) -> Audit:
 
 
 def _examined(case: Case, stages: Stages, subject: str) -> Audit:
-    return Audit(case, stages.result if stages.before else None, subject, *examine(case, stages))
+    # Boosting's threads meet thousands of times a fit, and on a busy machine wait at each meeting.
+    with threadpool_limits(1, user_api="openmp"):
+        findings = examine(case, stages)
+    return Audit(case, stages.result if stages.before else None, subject, *findings)
 
 
 def _named_apart(hidden: list[Label]) -> list[Label]:
