@@ -133,3 +133,11 @@ def test_a_scheduler_that_does_not_answer_is_named(people, run, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         assert "No Dask scheduler" in run(f"{PROJECT} --out a.csv --scheduler {address}", 2).err
+
+
+@pytest.mark.parametrize("command", ["map", "project"])
+def test_an_output_is_audited_with_labels_from_its_input(people, run, command):
+    run(f"{command} people.csv --hide sex --keep rich --out out.csv")
+    result = run("audit out.csv --labels people.csv --hide sex --ignore rich")
+    assert "Verdict" in result.out
+    assert "row (" in result.err  # The row numbers are set aside.

@@ -24,7 +24,7 @@ from unsee.streaming.sampling import draw
 METHODS = ("balanced", *PAPER_METHODS)
 
 SAMPLE_CELLS = 2**24
-SAMPLE_ROWS = (2_000, 100_000)
+SAMPLE_ROWS = (2_000, 50_000)
 """The sample has about `SAMPLE_CELLS` cells, and a number of rows within these bounds."""
 
 _STAGE = "Fitting the projection"

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unsee.arrays import Floats
+from unsee.arrays import Bools, Floats
 from unsee.geometry import max_margin, separate
 from unsee.labels import Classes, Label, Quantity, check_varies
 from unsee.projection.classifier import logistic_normals
 from unsee.projection.moments import Moments, Shifted
+
+_SCREENED_ROWS_PER_COLUMN = 10
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,18 @@ def _widest_margins(X: Floats, label: Classes) -> Floats | None:
     codes = np.arange(1, 2) if len(label.names) == 2 else np.arange(len(label.names))
     # The largest class is the likeliest to have none, and that ends the search.
     sides = (label.codes == code for code in codes[np.argsort(-label.counts[codes])])
-    if not all(separate(X[side], X[~side]).separable for side in sides):
+    if not all(_is_separable(X, side) for side in sides):
         return None
     sides = (label.codes == code for code in codes)
     normals = np.array([max_margin(X[side], X[~side]).normal for side in sides])
     # The highest score names the class, so a part that all normals share need not be kept.
     return normals - normals.mean(axis=0) if len(normals) > 1 else normals
+
+
+def _is_separable(X: Floats, side: Bools) -> bool:
+    """Most labels fail on a few rows already, which spares copies of them all."""
+    stride = len(X) // (_SCREENED_ROWS_PER_COLUMN * X.shape[1])
+    P, Q = np.flatnonzero(side), np.flatnonzero(~side)
+    if stride > 1 and not separate(X[P[::stride]], X[Q[::stride]]).separable:
+        return False
+    return separate(X[P], X[Q]).separable

@@ -67,7 +67,7 @@ def join_labels(table: Table, labels: Table, names: Sequence[str], id: str | Non
     ids = pl.concat(_ids(batch, id) for batch in table.batches([id])) if id else None
     key = _key_column(labels, whole, names, id, ids)
     if key is None or ids is None:
-        rows, how = _by_row(table, labels, whole.n_rows), "by row."
+        rows, how = _by_row(table, labels, whole), "by row."
     else:
         rows, how = _by_id(table, labels, whole, key, names, ids)
 
@@ -115,13 +115,15 @@ def _key_column(
     return labels.look_up(id) or next(alike, None)
 
 
-def _by_row(table: Table, labels: Table, n_labels: int) -> pl.Series:
-    shared = next(filter(None, map(table.look_up, labels.names)), None)
-    if shared and labels.shape != "array":
-        raise InputError(
-            f"{table.source} and {labels.source} both have a column {shared!r}. If it names "
-            "the rows, give it as --id. To match by row, remove it from the labels."
-        )
+def _by_row(table: Table, labels: Table, whole: Batch) -> pl.Series:
+    for name in labels.names:
+        if (shared := table.look_up(name)) and _is_reordered(table, shared, _ids(whole, name)):
+            raise InputError(
+                f"{table.source} and {labels.source} both have a column {shared!r}, in different "
+                "orders. If it names the rows, give it as --id. To match by row, remove it from "
+                "the labels."
+            )
+    n_labels = whole.n_rows
     n_rows = sum(batch.n_rows for batch in table.batches(table.names[:1]))
     if n_rows != n_labels:
         raise InputError(
@@ -130,6 +132,14 @@ def _by_row(table: Table, labels: Table, n_labels: int) -> pl.Series:
             "the same IDs and name it with --id."
         )
     return pl.int_range(n_rows, dtype=pl.UInt32, eager=True)
+
+
+def _is_reordered(table: Table, name: str, keys: pl.Series) -> bool:
+    """Whether `keys` could name the table's rows, and would pair them otherwise than by row."""
+    if keys.n_unique() <= len(keys) / 2:
+        return False
+    own = pl.concat(_ids(batch, name) for batch in table.batches([name]))
+    return own.is_in(keys.implode()).sum() > min(len(own), len(keys)) / 2 and not own.equals(keys)
 
 
 def _by_id(
