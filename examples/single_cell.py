@@ -26,7 +26,7 @@ maps = {
 }
 
 for title, points in maps.items():
-    audit = unsee.audit(X, cell_type, sensitive_features=batch, result=points)
+    audit = unsee.audit(points, cell_type, sensitive_features=batch)
     print(f"{title}: {audit.verdict}")
     for subgroup in audit.to_dict()["subgroups"]:
         print(f"  batch among {subgroup['name']} cells: AUC {subgroup['after']:.3f}")

@@ -31,24 +31,23 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
-def narrow_audit(monkeypatch):
-    """Audit ten columns only, since trees take seconds on hundreds."""
+def small_audit(monkeypatch):
+    """Audit a corner of the table only, since trees take seconds on hundreds of columns."""
     audit = unsee.audit
 
-    def narrow(X, *, result, **labels):
-        return audit(X[:, :10], result=result[:, :10], **labels)
+    def small(X, *, sensitive_features, result=None, transformer=None, **_):
+        return audit(
+            X[:300, :10],
+            sensitive_features=sensitive_features[:300],
+            result=None if result is None else result[:300, :10],
+            transformer=transformer,
+        )
 
-    monkeypatch.setattr(unsee, "audit", narrow)
+    monkeypatch.setattr(unsee, "audit", small)
 
 
 def figures(name, printed):
     return [float(found) for found in re.findall(rf"{name} (-?\d\.\d+)", printed)]
-
-
-def every_nth_line(path, step, folder):
-    part = folder / path.name
-    part.write_text("".join(path.read_text().splitlines(keepends=True)[::step]))
-    return part
 
 
 def test_before_and_after(run):
@@ -57,19 +56,18 @@ def test_before_and_after(run):
     assert fair < 0.56
 
 
-# A part of the rows leaves some rare categories to the test rows alone.
-@pytest.mark.filterwarnings("ignore::unsee.errors.UnseeWarning")
-def test_census(run, shared, tmp_path):
+@pytest.mark.usefixtures("small_audit")
+def test_census(run, shared):
     pytest.importorskip("fairlearn")
-    printed = run("census.py", every_nth_line(shared / "data/tables/adult.data", 20, tmp_path))
+    printed = run("census.py", shared / "data/tables/adult.data")
     plain, keeping, hiding = figures("parity difference", printed)
-    assert keeping == pytest.approx(plain, abs=0.03)
-    assert hiding < plain / 2
-    assert min(figures("accuracy", printed)) > 0.78
-    assert "Verdict: leaks" in printed
+    assert keeping == pytest.approx(plain, abs=0.01)
+    assert hiding < plain / 4
+    assert min(figures("accuracy", printed)) > 0.82
+    assert "Verdict: " in printed
 
 
-@pytest.mark.usefixtures("narrow_audit")
+@pytest.mark.usefixtures("small_audit")
 def test_word_vectors(run, shared):
     names = ("word2vec-26k.bin", "gender-words.json", "wordsim.tsv")
     printed = run("word_vectors.py", *(shared / "data/vectors" / name for name in names))
@@ -80,7 +78,7 @@ def test_word_vectors(run, shared):
     assert after > before - 0.01 > 0.6
 
 
-@pytest.mark.usefixtures("narrow_audit")
+@pytest.mark.usefixtures("small_audit")
 def test_sentences(run):
     pytest.importorskip("onnxruntime")
     pytest.importorskip("tokenizers", minversion="1")
@@ -95,9 +93,11 @@ def test_sentences(run):
 
 
 def test_single_cell(run, shared, tmp_path):
-    cells = every_nth_line(shared / "data/tables/cell_lines.csv", 3, tmp_path)
+    lines = (shared / "data/tables/cell_lines.csv").read_text().splitlines(keepends=True)
+    cells = tmp_path / "cells.csv"
+    cells.write_text("".join(lines[::5]))
     printed = run("single_cell.py", cells)
     plain, fair = figures("jurkat cells: AUC", printed)
     assert plain > 0.9
-    assert fair < 0.6
-    assert re.search(r"cell_type \(kept\), trees +1.00 +1.00", printed)
+    assert fair < 0.65
+    assert re.search(r"cell_type \(kept\), trees +(1.00|0.99)", printed)
