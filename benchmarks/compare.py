@@ -1,11 +1,12 @@
 """unsee beside its peers: leakage, structure kept, time and memory, as the manual's tables.
 
-python benchmarks/compare.py [maps] [projections]
+python benchmarks/compare.py [--rows N]
 
 Each method gets a new process, which warms up once and then forks a process for each fit. So no
 fit pays for compiling, or sees another's memory. Times are CPU times on one thread. Linux only.
 """
 
+import argparse
 import os
 import sys
 import time
@@ -45,6 +46,7 @@ ENVIRONMENT = {
 }
 FIT, OTHER = slice(0, None, 2), slice(1, None, 2)
 CELLS = "Cell lines"
+FEW_ROWS = 4000
 
 
 @dataclass(frozen=True)
@@ -114,9 +116,10 @@ def _fit(name, data):
 
 
 def _warm_up_and_fit(name, sets):
-    warnings.filterwarnings("ignore", category=UserWarning)
+    warnings.filterwarnings("ignore", module="umap")
     # FairMap and UMAP compile other kernels for many rows than for few.
-    for n_rows in (300, WARM_UP_ROWS) if name in ("FairMap", "UMAP") else (300,):
+    has_many = name in ("FairMap", "UMAP") and any(len(X) > FEW_ROWS for X, _, _ in sets.values())
+    for n_rows in (300, WARM_UP_ROWS) if has_many else (300,):
         X, groups, clusters = mixture(n_rows)
         METHODS[name](X, groups, clusters % 2)
     return {title: in_new_process(_fit, name, data, start="fork") for title, data in sets.items()}
@@ -164,10 +167,16 @@ def print_paper_tables(fits, sets):
         row(name, recall, f"{seconds:.2f}", f"{gigabytes:.2f}")
 
 
-def maps():
+def sample(data, n_rows):
+    rows = np.random.default_rng(0).permutation(len(data[0]))[:n_rows]
+    return tuple(part[rows] for part in data)
+
+
+def maps(n_rows):
     paper = {name: judge.paper_set(name) for name in judge.PAPER_SETS}
     cells = {CELLS: public_data.cell_lines()}
-    tables = cells | {"Bank": public_data.bank(), "Adult, 10,000 rows": public_data.adult_sample()}
+    people = {"Bank": public_data.bank(), "Adult": judge.adult()}
+    tables = cells | {title: sample(data, n_rows) for title, data in people.items()}
     plan = {"FairMap": paper | tables, "FairMap, keeping the label": cells, "FairNeRV": paper}
     plan |= dict.fromkeys(PEER_MAPS, paper | tables)
     fits = {name: fit_all(name, sets) for name, sets in plan.items()}
@@ -209,8 +218,10 @@ def projections():
 
 if __name__ == "__main__":
     os.environ.update(ENVIRONMENT)
-    parts = {part.__name__: part for part in (maps, projections)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rows", type=int, default=2000, help="how many of Bank and Adult to map")
+    arguments = parser.parse_args()
     with threadpool_limits(1):
-        for name in sys.argv[1:] or parts:
-            parts[name]()
+        maps(arguments.rows)
+        projections()
     print(f"\nThe run took {sum(os.times()[:4]):.0f} s of CPU time.")

@@ -29,12 +29,6 @@ def encode(table, hidden, label, drop=()):
     return np.hstack(columns).astype(float), *codes
 
 
-def adult_sample(n_rows=10_000):
-    X, sex, income = judge.adult()
-    rows = np.random.default_rng(0).permutation(len(X))[:n_rows]
-    return X[rows], sex[rows], income[rows]
-
-
 def adult_categories():
     names = judge.ADULT_COLUMNS.split(",")
     table = pd.read_csv(TABLES / "adult.data", names=names, skipinitialspace=True)
