@@ -141,7 +141,7 @@ def two_sided(aucs):
 
 
 def map_scores(title, Y, X, groups, label):
-    """A cell type all but tells the batch, so those probes work inside each type."""
+    """Cell types are uneven over the batches, so those probes work inside each type."""
     parts = [label == code for code in np.unique(label)] if title == CELLS else [slice(None)]
     leakage = [two_sided(judge.map_leakage(Y[part], groups[part]).values()) for part in parts]
     return *np.max(leakage, axis=0), judge.kept_auc(Y, label), judge.neighbor_recall(X, Y, groups)
@@ -195,6 +195,8 @@ def auc_from_fit_rows(model, X, labels):
 
 
 def projection_scores(result, X, groups, label):
+    # In a column that was constant, rounding errors copy what was removed, and scaling reveals it.
+    result = result.round(12)
     linear = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky"))
     trees = HistGradientBoostingClassifier(max_iter=50, random_state=0)
     leakage = (
