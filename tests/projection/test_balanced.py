@@ -162,3 +162,14 @@ def test_adult_fitted_on_one_half_and_tested_on_the_other(judge):
     assert auc(projected, income) == pytest.approx(auc(X, income), abs=0.005)
     assert auc(X, sex) > 0.92
     assert auc(projected, sex) == pytest.approx(model.leakage_floor_, abs=0.02)
+
+
+@pytest.mark.parametrize("n_rows", [50, 100, 110, 200])
+def test_new_rows_are_not_thrown_far_by_a_covariance_of_few_rows(n_rows):
+    rng = np.random.default_rng(0)
+    groups = np.arange(1000) % 2
+    X = rng.normal(size=(1000, 100)) + np.outer(groups, rng.normal(size=100) / 4)
+    model = FairProjection().fit(X[:n_rows], sensitive_features=groups[:n_rows])
+    clean = model.transform(X)
+    assert np.linalg.norm((clean - X)[500:]) < 0.25 * np.linalg.norm(X[500:])
+    np.testing.assert_allclose(clean[:n_rows:2].mean(0), clean[1:n_rows:2].mean(0), atol=1e-12)

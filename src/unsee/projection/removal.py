@@ -7,6 +7,8 @@ import numpy as np
 from unsee.arrays import Floats
 from unsee.projection.moments import Moments
 
+_AMPLE_ROWS_PER_COLUMN = 10
+
 
 @dataclass(frozen=True)
 class Removal:
@@ -25,12 +27,16 @@ class Removal:
     def along(cls, directions: Floats, moments: Moments, *, oblique: bool) -> "Removal":
         """Remove the span of the independent rows of `directions`.
 
-        The oblique readers, `(WᵀC⁺W)⁻¹ WᵀC⁺`, move the rows least in the mean square.
+        The oblique readers, `(WᵀC⁺W)⁻¹ WᵀC⁺`, move the rows least in the mean square. A few rows
+        make C seem thin along axes where new rows are not, and would throw those far. So C gets
+        a ridge, which costs no hiding: any readers with `readers directionsᵀ = I` hide alike.
         """
         if not oblique:
             basis = orthonormal(directions)
             return cls(moments.mean, basis, basis)
-        whitener = moments.whitener
+        axes, deviations = moments.spectrum
+        ridge = max(0.0, len(axes) / moments.n - 1 / _AMPLE_ROWS_PER_COLUMN)
+        whitener = axes / np.sqrt(deviations**2 + ridge) / moments.scale[:, None]
         readers = np.linalg.pinv(directions @ whitener).T @ whitener.T
         return cls(moments.mean, directions, readers)
 
