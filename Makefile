@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/with-core
 	$(BIN)/unsee demo
 
+# Two processes of one thread each: libraries' own threads would only fight over the cores.
 test: .venv/with-test
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ from public_data import judge
 
 import unsee
 
-JOBS = 2
+JOBS = 1
 SEEDS = range(5)
 
 

@@ -8,7 +8,7 @@ Each fit runs in a process of its own, after a small fit that compiles or loads 
 import re
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -113,6 +113,10 @@ def syn():
 def threads():
     one, two = (measure(fair_map, "adult", jobs, repeats=2) for jobs in (1, 2))
     compare("one thread against two", one, two)
+    # Two cores may be the two halves of one. Separate fits show the most that they can give.
+    with ThreadPoolExecutor(2) as side_by_side:
+        both = side_by_side.map(lambda _: measure(fair_map, "adult", repeats=2)[0], range(2))
+        print(f"=> two separate fits at once: {sum(one[0] / each for each in both):.1f} times")
 
 
 def scale():

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from unsee.arrays import Bools, Floats, Ints
 from unsee.errors import InputError
 
+__all__ = ["Classes", "Quantity"]
+
 MISSING = -1
 MAX_CLASSES = 50
 """The most classes that a label may have. Past it, whole numbers are read as a quantity."""

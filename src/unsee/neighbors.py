@@ -5,6 +5,7 @@ import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.compute import Workers
+from unsee.errors import InputError
 
 _EXACT_ROWS = 6000
 """Up to this many rows, every row is compared with every query."""
@@ -46,6 +47,10 @@ class NeighborIndex:
             rows[start:stop], squared[start:stop] = found, distances
 
         workers.over(len(points), _QUERIES_PER_TASK, search_span)
+        if len(lost := np.flatnonzero(rows[:, -1] < 0)):
+            raise InputError(
+                f"Row {lost[0]} is too far from the others to compare. Check its units."
+            )
         squared *= self._unit**2
         return rows, squared
 

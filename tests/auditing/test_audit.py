@@ -236,3 +236,17 @@ def test_on_adult_correlation_remover_raises_leakage(adult):
     trees = probe(found, "trees", "fit_rows")
     assert trees["before"] < 0.95 < 0.99 < trees["after"]
     assert "raised leakage" in found["warnings"][0]
+
+
+def test_a_leak_that_moves_into_a_category_is_named():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(2, size=1000)
+    X = np.column_stack([rng.normal(3 * groups), rng.random(1000) < 0.05, rng.normal(size=1000)])
+    found = unsee.audit(
+        X,
+        sensitive_features=groups,
+        transformer=unsee.FairProjection(),
+        feature_names=["height", "job=cook", "age"],
+    ).to_dict()
+    assert any("into columns" in line and "job=cook" in line for line in found["warnings"])
+    assert any("job" in line and "=" not in line for line in found["advice"])

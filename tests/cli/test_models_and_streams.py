@@ -138,6 +138,6 @@ def test_a_scheduler_that_does_not_answer_is_named(people, run, monkeypatch):
 @pytest.mark.parametrize("command", ["map", "project"])
 def test_an_output_is_audited_with_labels_from_its_input(people, run, command):
     run(f"{command} people.csv --hide sex --keep rich --out out.csv")
-    result = run("audit out.csv --labels people.csv --hide sex --ignore rich")
+    result = run("audit out.csv --labels people.csv --hide sex --keep rich")
     assert "Verdict" in result.out
     assert "row (" in result.err  # The row numbers are set aside.

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -145,7 +146,7 @@ def test_a_few_rows_get_a_map_and_a_warning(data):
     with pytest.warns(unsee.UnseeWarning, match="enough rows"):
         model = fair_map(data, np.arange(len(data)) % 2)
     assert np.isfinite(model.embedding_).all()
-    assert np.isfinite(model.transform(data + 1)).all()
+    assert np.isfinite(model.transform(data[:1] + 1)).all()
 
 
 def test_threads_do_not_change_the_map():
@@ -192,6 +193,34 @@ def test_a_row_lands_alike_in_any_batch(model):
     np.testing.assert_array_equal(model.transform(X, groups), alone)
 
 
+def test_placing_repeated_rows_creates_no_leak():
+    rng = np.random.default_rng(0)
+    (old, new), (old_groups, groups) = rng.integers(3, size=(2, N, 3)), rng.integers(2, size=(2, N))
+    with pytest.warns(unsee.UnseeWarning, match="Equal rows land on one spot"):
+        Y = fair_map(old, old_groups).transform(new, groups)
+    assert read(Y, groups) == CHANCE
+
+
+def test_one_huge_value_spoils_no_other_row():
+    spoilt = X.copy()
+    spoilt[0, 3] = 1e6
+    Y = fair_map(spoilt, SENSITIVE, max_leakage=1).embedding_
+    assert neighbor_recall(X[1:], Y[1:]) > 0.5
+
+
+def test_a_group_that_the_kept_label_gives_away_is_named():
+    with pytest.warns(unsee.UnseeWarning, match="Keeping 'y' gives away 2 of"):
+        fair_map(X[:300], SENSITIVE[:300], y=SENSITIVE[:300] == 2)
+
+
+def test_a_failed_refit_leaves_no_model():
+    model = fair_map(X[:90], SENSITIVE[:90], max_leakage=1)
+    with pytest.raises(unsee.InputError, match="has 3 rows"):
+        model.fit(X[:, :2], sensitive_features=SENSITIVE[:3])
+    with pytest.raises(NotFittedError):
+        model.transform(X[:, :2])
+
+
 def test_an_unseen_group_counts_as_missing(model):
     X = bent(2, seed=1)[0]
     with pytest.warns(unsee.UnseeWarning, match="never saw in 2 of the rows"):
@@ -215,9 +244,11 @@ def test_other_columns_are_refused(model):
         (X[:2], [0, 1], {}, "at least 3 rows"),
         (X, SENSITIVE, {"max_leakage": 0.3}, "max_leakage must be a number from 0.5 to 1"),
         (X, SENSITIVE, {"n_jobs": 0}, "n_jobs must be"),
-        (X, SENSITIVE, {"metric": "precomputed"}, "square matrix"),
+        (abs(X), SENSITIVE, {"metric": "precomputed"}, "square matrix"),
         (np.abs(X @ X.T), SENSITIVE, {"metric": "precomputed"}, "not similarities"),
         (np.triu(cdist(X, X)), SENSITIVE, {"metric": "precomputed"}, "not symmetric"),
+        (1e160 * X, SENSITIVE, {}, "beyond ±1e"),
+        (-cdist(X, X), SENSITIVE, {"metric": "precomputed"}, "negative values"),
         (0 * X, SENSITIVE, {"metric": "cosine"}, "Row 0 of X is all zeros"),
     ],
 )

@@ -12,6 +12,7 @@ from unsee.labels import Classes, Label, Quantity
 from unsee.wording import listed
 
 _NOTABLE_RISE = 0.02
+_CARRYING = 0.1
 _NOTABLE_LOSS = 0.05
 _HEAVY_LOSS = 1 / 5
 """The share of a label's lead over chance whose loss draws a warning."""
@@ -30,6 +31,13 @@ def warn_of_leaks(name: str, own: Measurements, stages: Stages) -> Iterator[str]
         yield (
             f"The transformation raised leakage: {name} is easier to read than before "
             f"({before:.2f}, now {max(risen):.2f})."
+        )
+    carriers = [c for c in own.columns if (c.after or CHANCE) > (c.before or 1.0) + _CARRYING]
+    if carriers:
+        named = listed([f"{c.name} ({c.before:.2f}, now {c.after:.2f})" for c in carriers])
+        yield (
+            f"The transformation moved {name} into columns that now reveal it alone: {named}. "
+            "This happens to columns of few values, and one threshold can be enough to read them."
         )
     if not stages.fresh and any(
         p.probe == "linear" and p.reversed and p.verdict == "leaks" for p in own.probes
@@ -75,9 +83,13 @@ def advise(verdict: Verdict, own: Measurements, case: Case, stages: Stages) -> I
         yield "Fit on more rows or fewer columns, so that what is removed is better estimated."
     if not leaking and stages.keeps_columns and any(s.verdict == "leaks" for s in own.subgroups):
         yield "Hide it inside each subgroup too (--within, or within in Python)."
-    sources = [c.name for c in own.columns if (c.before or c.after or CHANCE) > own.max_leakage]
+    readings = {c.name: max(c.before or CHANCE, c.after or CHANCE) for c in own.columns}
+    sources = [name for name in readings if readings[name] > own.max_leakage]
     if 0 < len(sources) < len(case.feature_names):
-        names = listed(sources[:_N_NAMED_COLUMNS])
+        sources.sort(key=readings.__getitem__, reverse=True)
+        # A category's feature is called `column=value`, and only the column can be left out.
+        columns = dict.fromkeys(name.partition("=")[0] or name for name in sources)
+        names = listed(list(columns)[:_N_NAMED_COLUMNS])
         yield f"Try leaving out the columns that reveal the most: {names}."
 
 

@@ -84,7 +84,7 @@ def _explain(
             f"A probe reads it at {reading}, which may be luck or a leak."
         )
     if unsure := [f"{s.column}: {s.name}" for s in own.subgroups if s.verdict == "inconclusive"]:
-        yield f"There are too few rows of its groups to tell inside {listed(unsure)}."
+        yield f"Its groups are too rare or absent to tell inside {listed(unsure)}."
     groups = [p.worst_group for p in own.probes if p.worst_group]
     if unsure := sorted({group.name for group in groups if group.verdict == "inconclusive"}):
         yield f"There are too few rows to tell whether these stand out: {listed(unsure)}."

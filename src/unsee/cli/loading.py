@@ -43,8 +43,8 @@ def scan(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> 
     id = _id_column(table, roles.id)
     own = table.names
     if roles.labels is not None:
-        wanted = [*roles.hide, *roles.keep, *roles.show, *within]
-        table = _with_labels(table, roles.labels, wanted, id)
+        others = [*roles.keep, *roles.show, *within]
+        table = _with_labels(table, roles.labels, roles.hide, others, id)
     named = _roles(table, roles, id, within)
     kinds = forced_kinds(table, form.numbers, form.categories)
     reserved = {name for flag in named if flag != "--within" for name in named[flag]}
@@ -134,14 +134,16 @@ def _id_column(table: Table, given: str | None) -> str | None:
     return WORD if table.has_words else None
 
 
-def _with_labels(table: Table, file: Path, wanted: Sequence[str], id: str | None) -> Table:
-    """The table with those of the `wanted` columns that it lacks."""
+def _with_labels(
+    table: Table, file: Path, hide: Sequence[str], others: Sequence[str], id: str | None
+) -> Table:
+    """The table with the labels that it lacks. An output has its own copy of the `others`."""
     labels = open_table(file, Hints(may_be_one_column=True))
-    foreign = [name for name in wanted if not table.look_up(name)]
+    foreign = [name for name in (*hide, *others) if not table.look_up(name)]
     if labels.shape == "array" and len(labels.names) == len(set(foreign)):
         # An array's columns have no names, so they take those that are asked for, in order.
         labels = open_table(file, Hints(names=list(dict.fromkeys(foreign))))
-    elif both := [name for name in wanted if table.look_up(name) and labels.look_up(name)]:
+    elif both := [name for name in hide if table.look_up(name) and labels.look_up(name)]:
         raise InputError(
             f"{table.source} and {labels.source} both have a column {both[0]!r}. Rename one."
         )
@@ -192,7 +194,8 @@ def _screen(candidates: list[Column], forced: Collection[str]) -> list[Column]:
         for name, reason in aside.items():
             by_reason[reason].append(name)
         reasons = "; ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
-        tell(f"Set aside: {reasons}. To use one, name it with --numbers or --categories.")
+        copying = " To copy an ID to the output, name it with --id." * ("ID" in by_reason)
+        tell(f"Set aside: {reasons}. To use one, name it with --numbers or --categories.{copying}")
     return features
 
 

@@ -19,7 +19,10 @@ File: TypeAlias = Annotated[
 ]
 Out: TypeAlias = Annotated[
     Path,
-    Parameter(help="The file to write: .csv, .tsv, .xlsx, .parquet, .jsonl, .npy, .bin or .vec."),
+    Parameter(
+        help="The file to write: .csv, .tsv, .xlsx, .parquet, .jsonl, .npy, .bin or .vec.",
+        allow_leading_hyphen=True,
+    ),
 ]
 Seed: TypeAlias = Annotated[
     int,

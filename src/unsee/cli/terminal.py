@@ -56,8 +56,12 @@ def _write(text: str, stream: TextIO, wrap: bool) -> None:
 def plain_warnings() -> Iterator[None]:
     """Print each warning as one line, without Python's file name and source."""
 
+    shown = set()
+
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        tell(f"Warning: {message}")
+        if str(message) not in shown:  # Each batch of a file may give the same one.
+            shown.add(str(message))
+            tell(f"Warning: {message}")
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UnseeWarning)

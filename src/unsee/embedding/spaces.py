@@ -14,7 +14,9 @@ from unsee.neighbors import nearest_others
 METRICS = ("euclidean", "cosine", "precomputed")
 
 _LANDMARKS = 100
+_TYPICAL_PAIRS = 200
 _TIE_BREAK = 1e-5
+"""A share of the median distance, which no outlier can inflate."""
 _SYMMETRY_TOLERANCE = 1e-4
 
 
@@ -36,7 +38,8 @@ class Points:
 
     def untied(self, rng: np.random.Generator) -> "Points":
         """With the rows' copies told apart, as `_tie_breakers` says."""
-        offsets = _tie_breakers(len(self), np.ptp(self.coordinates, axis=0).max(), rng)
+        first, second = self.coordinates[rng.integers(len(self), size=(2, _TYPICAL_PAIRS))]
+        offsets = _tie_breakers(len(self), np.linalg.norm(first - second, axis=1), rng)
         return Points(np.hstack([self.coordinates, offsets], dtype=self.coordinates.dtype))
 
     def squared(self) -> Floats:
@@ -73,7 +76,8 @@ class Distances:
 
     def untied(self, rng: np.random.Generator) -> "Distances":
         """With the rows' copies told apart, as `_tie_breakers` says."""
-        offsets = _tie_breakers(len(self), self.matrix.max(), rng)
+        first, second = rng.integers(len(self), size=(2, _TYPICAL_PAIRS))
+        offsets = _tie_breakers(len(self), self.matrix[first, second], rng)
         apart = cdist(offsets, offsets)
         return Distances(np.hypot(self.matrix, apart, out=apart))
 
@@ -114,22 +118,21 @@ def check_distances(matrix: Floats) -> None:
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"X has shape {matrix.shape}, but {remedy}: a square matrix.")
     slack = _SYMMETRY_TOLERANCE * matrix.max()
-    if matrix.min() < 0 or matrix.diagonal().max() > slack:
-        raise InputError(
-            f"X has negative values or a diagonal that is not 0, but {remedy}, not similarities."
-        )
+    if matrix.diagonal().max() > slack:
+        raise InputError(f"X has a diagonal that is not 0, but {remedy}, not similarities.")
     for start, stop in spans(len(matrix), 1024):
         if np.abs(matrix[start:stop] - matrix[:, start:stop].T).max() > slack:
             raise InputError(f"X is not symmetric, but {remedy}. Average it with its transpose.")
 
 
-def _tie_breakers(n_rows: int, extent: float, rng: np.random.Generator) -> Floats:
+def _tie_breakers(n_rows: int, distances: Floats, rng: np.random.Generator) -> Floats:
     """Two more coordinates, too small to matter except among equal rows.
 
     Copies of one row then form a random sheet, which a map can spread out and mix. Otherwise they
     would all name the same few copies as their neighbours, and knot.
     """
-    return rng.random((n_rows, 2)) * (_TIE_BREAK * (extent or 1))
+    typical = np.median(distances[distances > 0]) if distances.any() else 1.0
+    return rng.random((n_rows, 2)) * (_TIE_BREAK * typical)
 
 
 def _without_diagonal(squared: Floats) -> Floats:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from unsee.arrays import Floats
 from unsee.compute import Workers
 from unsee.embedding.fair.fitting import fit_map
-from unsee.embedding.fair.placement import Atlas, scatter_for
+from unsee.embedding.fair.placement import Atlas, repeated_share, scatter_for
 from unsee.embedding.spaces import Points, Space
 from unsee.errors import InputError, UnseeWarning
 from unsee.estimators.inputs import check_columns, hidden_labels, varying_labels
@@ -24,6 +24,12 @@ from unsee.validation import check_number
 
 SAMPLE_ROWS = 100_000
 """The rows of a Dask table that are fitted. The others are placed."""
+
+_NOTABLE_REPEATS = 0.02
+_REPEATS = (
+    "Many of the rows to place are equal. Equal rows land on one spot, which shows their group as "
+    "plainly as the input does, or more so. To mix such rows, fit the map on them."
+)
 
 
 class FairMap(NeighborMap):
@@ -48,8 +54,9 @@ class FairMap(NeighborMap):
     ----------
     embedding_ : array of shape (n, n_components)
     leakage_ : float
-        The worst two-sided AUC of neighbours' votes, as the fit measured it; inside the classes of
-        `y`, if that was given. NaN if no group has six rows. `unsee.audit` checks independently.
+        The two-sided AUC of the fit's worst probe, as a mean over the groups of six rows or more;
+        NaN if there is none. With `y`, it is measured inside the classes. `unsee.audit` checks
+        independently, and names the worst group.
     groups_ : dict
         For each hidden column, the names of its groups. A number is cut into ranges.
 
@@ -100,7 +107,12 @@ class FairMap(NeighborMap):
     def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Any:
         """Fit, and return a position for each row of `X`: lazily, for a Dask table."""
         self.fit(X, y, sensitive_features=sensitive_features)
-        return self.transform(X, sensitive_features) if is_dask(X) else self.embedding_.copy()
+        if not is_dask(X):
+            return self.embedding_.copy()
+        parts = self._partitions(X)
+        if parts.n_rows > len(self.embedding_):
+            return self.transform(X, sensitive_features)
+        return parts.map(self._fitted_batch, self._n_features_out, float)
 
     def transform(self, X: Any, sensitive_features: Any = None) -> Any:
         """Place new rows in the fitted map. A row's position does not depend on the other rows.
@@ -155,8 +167,13 @@ class FairMap(NeighborMap):
 
     def _place(self, X: Any, groups: Sequence[Label]) -> Floats:
         matrix, codes = self._matrix(X), np.column_stack([as_classes(one).codes for one in groups])
+        if self._atlas.scatter and repeated_share(matrix) > _NOTABLE_REPEATS:
+            warnings.warn(_REPEATS, UnseeWarning, stacklevel=4)
         with Workers(self.n_jobs) as workers:
             return self._atlas.place(matrix, codes, workers).astype(matrix.dtype)
+
+    def _fitted_batch(self, batch: Batch) -> Floats:
+        return self.embedding_[batch.numbers]
 
     def _place_batch(self, batch: Batch) -> Floats:
         return self._place(batch.X, batch.labels.hidden)

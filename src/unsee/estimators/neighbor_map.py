@@ -18,6 +18,8 @@ from unsee.streaming.blocks import as_rows
 from unsee.validation import as_matrix, check_choice, check_count, check_number
 
 _MIN_ROWS = 3
+_LARGEST = 1e18
+"""Its square still fits single precision."""
 _DENSE_CELLS, _REDUCED_COLUMNS = 50_000_000, 100
 """A sparse matrix of more cells is mapped by its leading singular directions."""
 _MAX_BINS = 10
@@ -52,6 +54,7 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self.embedding_.shape[1]
 
     def _read_space(self, X: Any) -> Space:
+        vars(self).pop("embedding_", None)  # If this fit fails, no older one is left half in place.
         check_count("n_components", self.n_components)
         check_number("perplexity", self.perplexity, 1)
         check_choice("metric", self.metric, METRICS)
@@ -78,7 +81,12 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         if self._basis is not None:
             # A sparse product adds up each row in one order, whatever the other rows are.
             return sparse.csr_array(self._scaled(X)) @ self._basis
-        return self._scaled(X.toarray() if sparse.issparse(X) else X)
+        matrix = self._scaled(X.toarray() if sparse.issparse(X) else X)
+        if max(matrix.max(), -matrix.min()) > _LARGEST:
+            raise InputError(f"X holds values beyond ±{_LARGEST:g}. Scale it down.")
+        if self.metric == "precomputed" and matrix.min() < 0:
+            raise InputError("X has negative values. Give distances, not similarities.")
+        return matrix
 
     def _scaled(self, X: Any) -> Any:
         if not sparse.issparse(X):

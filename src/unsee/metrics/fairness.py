@@ -7,7 +7,7 @@ import numpy as np
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError
 from unsee.labels import Classes, check_varies
-from unsee.metrics.sampling import MAX_QUERIES, blocks, ranking, read_classes, sample
+from unsee.metrics.sampling import MAX_QUERIES, blocks, by_distance, read_classes, sample
 from unsee.validation import as_matrix
 
 MAX_ROWS = 20_000
@@ -73,7 +73,7 @@ def _soft_f1(Y: Floats, label: Classes, max_queries: int) -> Floats:
             members = sample(members, -(-max_queries * int(count) // n))
         votes = np.zeros(n_classes * (n - 1))
         for queries in blocks(members, n):
-            cells = label.codes[ranking(Y, queries)] * (n - 1) + np.arange(n - 1)
+            cells = label.codes[by_distance(Y, queries)] * (n - 1) + np.arange(n - 1)
             votes += np.bincount(cells.ravel(), minlength=len(votes))
         totals = votes.reshape(n_classes, -1).cumsum(axis=1) * count / len(members)
         hits[code] = totals[code]

@@ -36,7 +36,7 @@ def squared_distances(X: Floats, queries: Ints) -> Floats:
     return squared
 
 
-def ranking(X: Floats, queries: Ints) -> Ints:
+def by_distance(X: Floats, queries: Ints) -> Ints:
     """For each query the other rows, nearest first. Ties go by row number."""
     return np.argsort(squared_distances(X, queries), axis=1, kind="stable")[:, :-1]
 

@@ -1,5 +1,6 @@
 """Fit a fair map from end to end."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,8 +22,9 @@ from unsee.embedding.fair.swaps import swap_until_mixed
 from unsee.embedding.optimizer import Descent
 from unsee.embedding.spaces import Points, Space
 from unsee.embedding.tree import build_tree
-from unsee.errors import ImpossibleError
+from unsee.errors import ImpossibleError, UnseeWarning
 from unsee.labels import Classes
+from unsee.wording import listed
 
 _BOOST = 4.0
 _RATE = 0.25
@@ -75,10 +77,11 @@ def fit_map(
     workers: Workers,
 ) -> FittedMap:
     """Map `space` with the `hidden` groups mixed inside each `kept` class."""
-    _check_mixable(hidden, kept)
+    is_mixed = max_leakage < 1
+    if is_mixed and kept:
+        _check_mixable(hidden, kept)
     progress.report("Finding neighbours", 0, 1)
     labels = labels_to_mix(hidden, space.coordinates)
-    is_mixed = max_leakage < 1
     centred = centre_groups(space.coordinates, make_pools(labels, kept) if is_mixed else [])
     components = _principal_components(centred, max(n_components, _ORDERING_AXES))
     # Similar rows side by side in memory make every later pass faster.
@@ -101,12 +104,23 @@ def fit_map(
     return FittedMap(Y[np.argsort(order)], leakage)
 
 
-def _check_mixable(hidden: Sequence[Classes], kept: Classes | None) -> None:
+def _check_mixable(hidden: Sequence[Classes], kept: Classes) -> None:
+    """Refuse if no group shares a kept class with another, and warn of those that do not."""
     for label in hidden:
-        if kept and not make_pools([label], kept):
+        pools = make_pools([label], kept)
+        if not pools:
             raise ImpossibleError(
                 f"No map can hide {label.name!r} and keep {kept.name!r}: each kept class holds "
                 "one group only. Stop keeping that label."
+            )
+        mixed = label.codes[np.concatenate([pool.rows for pool in pools])]
+        if len(alone := np.setdiff1d(label.codes[label.known], mixed)):
+            warnings.warn(
+                f"Keeping {kept.name!r} gives away {listed([label.names[g] for g in alone])} of "
+                f"{label.name!r}: no other group shares a kept class with those rows. "
+                "To hide them too, stop keeping that label.",
+                UnseeWarning,
+                stacklevel=5,
             )
 
 

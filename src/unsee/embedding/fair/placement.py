@@ -46,14 +46,16 @@ class Atlas:
         """Positions for points, or for rows of distances to the map's rows.
 
         A row is placed among the rows that share its groups, as far as it has any. A copy of such
-        a row lands exactly on it.
+        a row lands exactly on it. But a row that repeats in the map's input is placed without its
+        groups: a spot for each group's copies would tell them apart perfectly.
         """
+        groups = np.where(self._repeats(X)[:, None], MISSING, groups)
         placed = np.empty((len(X), self.Y.shape[1]))
         for rows, peers in self._peers(groups):
             nearest, squared = self._nearest(X[rows], np.flatnonzero(peers), workers)
             p = np.exp(calibrate(squared, _PERPLEXITY, workers).log_p)
             modes = _modes(self.Y[nearest], p)
-            draws = _draws(X[rows], (_SPOTS, modes.shape[1] + 1))
+            draws = _draws(self._near_origin(X[rows]), (_SPOTS, modes.shape[1] + 1))
             spots = self._pick_spots(modes, draws, peers, workers)
             placed[rows] = np.where(squared[:, :1] == 0, self.Y[nearest[:, 0]], spots)
         return placed
@@ -69,6 +71,21 @@ class Atlas:
     @cached_property
     def _indexes(self) -> dict[bytes, NeighborIndex]:
         return {}
+
+    @cached_property
+    def _repeated_hashes(self) -> Ints:
+        assert self.points is not None
+        hashes, counts = np.unique(_hashes(self._near_origin(self.points)), return_counts=True)
+        return hashes[counts > 1]
+
+    def _near_origin(self, X: Floats) -> Floats:
+        """An offset would leave `_hashes` no digits to tell rows apart by."""
+        return X if self.points is None else X - self.points[0]
+
+    def _repeats(self, X: Floats) -> Bools:
+        if self.points is None:
+            return (X == 0).sum(axis=1) > 1
+        return np.isin(_hashes(self._near_origin(X)), self._repeated_hashes)
 
     def _peers(self, groups: Ints) -> Iterator[tuple[Ints, Bools]]:
         """The new rows of each combination of groups, and a mask of the old rows that match it.
@@ -114,13 +131,24 @@ def scatter_for(max_leakage: float) -> float:
     return 2.25 * (1 - max_leakage)
 
 
+def repeated_share(X: Floats) -> float:
+    """The share of rows that are copies of an earlier one."""
+    return 1 - len(np.unique(_hashes(X - X[0]))) / len(X)
+
+
+def _hashes(X: Floats) -> Ints:
+    """A multiplicative hash of each row. Unlike a Generator's, RandomState's stream is frozen."""
+    factors = np.random.RandomState(0).randint(2**64, size=X.shape[1], dtype=np.uint64)
+    # Single precision forgives the last bits of a double. Adding 0 makes −0 into 0.
+    return (X.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64) @ factors
+
+
 def _draws(X: Floats, shape: tuple[int, int]) -> Floats:
-    """Uniform numbers that depend on nothing but each row's values: a multiplicative hash."""
-    rng = np.random.RandomState(0)  # Unlike a Generator's, its stream is the same in every NumPy.
-    words = (X.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64)  # −0 is 0.
-    hashes = words @ rng.randint(2**64, size=X.shape[1], dtype=np.uint64)
+    """Uniform numbers that depend on nothing but each row's values."""
+    hashes = _hashes(X)
     hashes ^= hashes >> np.uint64(32)
-    mixed = hashes[:, None, None] * rng.randint(2**64, size=shape, dtype=np.uint64)
+    factors = np.random.RandomState(1).randint(2**64, size=shape, dtype=np.uint64)
+    mixed = hashes[:, None, None] * factors
     return ((mixed >> np.uint64(40)) + 0.5) / 2**24
 
 

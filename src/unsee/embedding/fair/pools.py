@@ -62,8 +62,10 @@ def labels_to_mix(hidden: Sequence[Classes], X: Floats) -> list[Classes]:
 
 def _natural_order(label: Classes, X: Floats) -> Ints:
     """Numbers have an order. Other groups are lined up along the main axis of their means."""
-    if label.cuts or all(name.lstrip("-").isdigit() for name in label.names):
+    if label.cuts:
         return np.arange(len(label.names))
+    if all(name.removeprefix("-").isdecimal() for name in label.names):
+        return np.argsort([float(name) for name in label.names])
     sums = np.array([X[label.codes == code].sum(axis=0) for code in range(len(label.names))])
     means = sums / np.maximum(label.counts, 1)[:, None]
     means -= np.average(means, axis=0, weights=label.counts)

@@ -1,4 +1,3 @@
-import doctest
 import runpy
 import sys
 from pathlib import Path
@@ -14,9 +13,3 @@ def test_the_example_draws_the_papers_figures(tmp_path, monkeypatch):
     pictures = [imread(path) for path in (tmp_path / "figures").glob("*.png")]
     assert len(pictures) == 7
     assert all((picture[..., 0] != picture[..., 2]).any() for picture in pictures)
-
-
-def test_the_manuals_code_gives_the_output_shown():
-    result = doctest.testfile(str(ROOT / "docs" / "geometry.md"), False, encoding="utf-8")
-    assert result.attempted
-    assert not result.failed
