@@ -54,7 +54,8 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self.embedding_.shape[1]
 
     def _read_space(self, X: Any) -> Space:
-        vars(self).pop("embedding_", None)  # If this fit fails, no older one is left half in place.
+        if hasattr(self, "embedding_"):
+            del self.embedding_  # If this fit fails, no older one is left half in place.
         check_count("n_components", self.n_components)
         check_number("perplexity", self.perplexity, 1)
         check_choice("metric", self.metric, METRICS)
