@@ -31,7 +31,7 @@ _RATE = 0.25
 _LONGEST_STEP = 2.0
 _START_JITTER = 0.05
 _CLEARANCE = 0.015
-"""A fit ends when its leakage is this far below the limit."""
+"""Rows are swapped unless the forces left the leakage this far below the limit."""
 _SAMPLE_ROWS = 20_000
 _ORDERING_AXES = 6
 
@@ -59,7 +59,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class FittedMap:
-    """A map, and its worst two-sided AUC; NaN if no group has enough rows to measure one."""
+    """A map, and its `overall_leakage`: NaN if no group has enough rows to measure one."""
 
     Y: Floats
     leakage: float
