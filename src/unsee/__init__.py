@@ -11,7 +11,7 @@ from unsee.errors import ImpossibleError, InputError, UnseeError, UnseeWarning
 
 if TYPE_CHECKING:
     from unsee import datasets, geometry, labels, metrics, tuning
-    from unsee.assessment.entry import audit
+    from unsee.auditing.entry import audit
     from unsee.estimators.fair_map import FairMap
     from unsee.estimators.fair_projection import FairProjection
     from unsee.estimators.nerv import ConditionalNeRV, FairNeRV, NeRV
@@ -47,7 +47,7 @@ _HOMES = {
     "FairNeRV": "estimators.nerv",
     "FairProjection": "estimators.fair_projection",
     "NeRV": "estimators.nerv",
-    "audit": "assessment.entry",
+    "audit": "auditing.entry",
     "TableEncoder": "estimators.table_encoder",
     "load": "modelfile",
     "read_table": "tables",

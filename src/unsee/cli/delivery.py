@@ -8,10 +8,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from unsee.assessment.entry import audit
-from unsee.assessment.result import Audit, as_lines, as_page, write_text
+from unsee.auditing.entry import audit
+from unsee.auditing.result import Audit, as_lines, as_page, write_text
 from unsee.cli.audit_options import Outlets
-from unsee.cli.dataset import Dataset
+from unsee.cli.dataset import Dataset, Scan
 from unsee.cli.terminal import say, showing_progress, tell
 from unsee.errors import InputError
 from unsee.tables import check_output, check_writable
@@ -38,9 +38,9 @@ def check_outputs(
 
 def audit_dataset(data: Dataset, seed: int, jobs: int | None, **subject: Any) -> Audit:
     """Audit a file. `subject` holds further arguments of `unsee.audit`."""
-    id_name, ids = data.ids
-    if len(ids) < data.stream.n_rows:
-        tell(f"The audit sees a sample: {len(ids):,} of the {data.stream.n_rows:,} rows.")
+    ids = data.ids
+    if len(ids) < data.scan.n_rows:
+        tell(f"The audit sees a sample: {len(ids):,} of the {data.scan.n_rows:,} rows.")
     with threadpool_limits(jobs):
         return audit(
             data.X,
@@ -48,8 +48,8 @@ def audit_dataset(data: Dataset, seed: int, jobs: int | None, **subject: Any) ->
             sensitive_features=data.hidden,
             show=data.shown or None,
             within=data.within or None,
-            ids={id_name: ids},
-            feature_names=data.encoder.feature_names,
+            ids={ids.name: ids},
+            feature_names=data.encoding.feature_names,
             random_state=seed,
             **subject,
         )
@@ -59,18 +59,17 @@ def deliver(
     result: Audit,
     outlets: Outlets,
     *,
-    file: Path | None = None,
+    scan: Scan | None = None,
     settings: Mapping[str, Any] | None = None,
-    reading: Sequence[str] = (),
     done: Sequence[str] = (),
 ) -> int:
     """Write the files, print what was `done` and the audit, and return the exit status."""
     lines = list(done)
     if outlets.report:
-        if file is not None:
-            # A report is passed on, and the folders above the file are nobody else's business.
-            settings = {"File": file.name, **(settings or {})}
-            reading = [line.replace(str(file), file.name) for line in reading]
+        reading = []
+        if scan is not None:
+            settings = {"File": scan.inputs[0].name, **(settings or {})}
+            reading = _reading(scan, rows=not outlets.no_rows)
         with showing_progress():
             page = as_page(result, rows=not outlets.no_rows, settings=settings, reading=reading)
         write_text(outlets.report, page)
@@ -85,6 +84,14 @@ def deliver(
     else:
         _print(result, lines)
     return _status(result.leakage, outlets.fail_above)
+
+
+def _reading(scan: Scan, *, rows: bool) -> list[str]:
+    """How the files were read. A report is passed on, so it leaves out the folders above them."""
+    lines = [*(scan.notes if rows else ()), *scan.summary]
+    for path in sorted(scan.inputs, key=lambda path: -len(str(path))):
+        lines = [line.replace(str(path), path.name) for line in lines]
+    return lines
 
 
 def _print(result: Audit, opening: Sequence[str]) -> None:

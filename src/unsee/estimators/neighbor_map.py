@@ -44,7 +44,7 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def plot(self, color: Any = None, *, title: str | None = None) -> Any:
         """The fitted map as a plotly figure, coloured by one value for each row."""
-        from unsee.report.plotting import plot_map
+        from unsee.plotting.scatter import plot_map
 
         check_is_fitted(self, "embedding_")
         return plot_map(self.embedding_, color, title=title)

@@ -1,1 +1,1 @@
-"""An audit as text, as one offline HTML page, and a map as a figure."""
+"""An audit as text, and as one offline HTML page."""

@@ -1,6 +1,6 @@
 """The words that the text and the page share."""
 
-from unsee.auditing.findings import Distortion, ProbeResult, Verdict
+from unsee.probing.findings import Distortion, ProbeResult, Verdict
 
 VERDICTS: dict[Verdict, str] = {
     "hidden": "hidden",

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.auditing.case import Case
-from unsee.auditing.findings import Region
 from unsee.labels import Classes, Label, as_classes
 from unsee.metrics import soft_f1_curve
-from unsee.report.colors import PALETTE, RAMP, UNKNOWN, class_colors, marker_size
+from unsee.plotting.colors import PALETTE, RAMP, UNKNOWN, class_colors, marker_size
+from unsee.probing.case import Case
+from unsee.probing.findings import Region
 
 _MAX_ID_LENGTH = 40
 _DIGITS = 5

@@ -8,9 +8,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from unsee.auditing.case import Case
-from unsee.auditing.findings import Conclusion, Measurements
-from unsee.auditing.scoring import CHANCE
+from unsee.probing.case import Case
+from unsee.probing.findings import Conclusion, Measurements
+from unsee.probing.scoring import CHANCE
 from unsee.report import captions
 from unsee.report.gallery import Gallery, f1_curves, roles, row_data
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from unsee.auditing.findings import Conclusion, Measurements, ProbeResult
+from unsee.probing.findings import Conclusion, Measurements, ProbeResult
 from unsee.report import captions
 from unsee.report.captions import figure, span
 from unsee.wording import listed, printable

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from unsee.arrays import Bools
-from unsee.auditing.case import Case
-from unsee.auditing.findings import GroupResult, ProbeResult, SubgroupResult
-from unsee.auditing.folds import Trial
-from unsee.auditing.probes import linear, neighbors, trees
-from unsee.auditing.rules import NO_FLOOR, SEVERITY, Rules, floor_level
-from unsee.auditing.scoring import CHANCE, Estimate, Score, measure
-from unsee.auditing.stages import Stages
 from unsee.labels import Classes, Label
+from unsee.probing.case import Case
+from unsee.probing.findings import GroupResult, ProbeResult, SubgroupResult
+from unsee.probing.folds import Trial
+from unsee.probing.probes import linear, neighbors, trees
+from unsee.probing.rules import NO_FLOOR, SEVERITY, Rules, floor_level
+from unsee.probing.scoring import CHANCE, Estimate, Score, measure
+from unsee.probing.stages import Stages
 
 _PROBES = (linear, neighbors, trees)
 

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from unsee.errors import InputError
 from unsee.labels import Classes, Label, read_labels
-from unsee.report.colors import PALETTE, RAMP, UNKNOWN, class_colors, marker_size
+from unsee.plotting.colors import PALETTE, RAMP, UNKNOWN, class_colors, marker_size
 from unsee.validation import as_matrix
 
 

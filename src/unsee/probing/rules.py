@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from scipy.special import ndtri
 
-from unsee.auditing.findings import Verdict
-from unsee.auditing.scoring import CHANCE, Estimate
+from unsee.probing.findings import Verdict
+from unsee.probing.scoring import CHANCE, Estimate
 
 NO_FLOOR = Estimate(CHANCE, 0.0)
 SEVERITY: dict[Verdict, int] = {"hidden": 0, "at_floor": 1, "inconclusive": 2, "leaks": 3}

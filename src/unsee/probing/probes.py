@@ -16,10 +16,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import NearestNeighbors
 
 from unsee.arrays import Floats, Ints
-from unsee.auditing.case import MAP_COLUMNS
-from unsee.auditing.folds import MAX_FIT_ROWS, Trial
-from unsee.auditing.targets import targets
 from unsee.labels import Classes, Label
+from unsee.probing.case import MAP_COLUMNS
+from unsee.probing.folds import MAX_FIT_ROWS, Trial
+from unsee.probing.targets import targets
 
 Probe: TypeAlias = Callable[[Trial, Label, Ints], dict[str, Floats]]
 """From a trial, a label that all its rows have, and the rows to score: scores, by probe name."""

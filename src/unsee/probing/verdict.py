@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unsee.auditing import remarks
-from unsee.auditing.case import Case
-from unsee.auditing.findings import Conclusion, Measurements, ProbeResult, Verdict
-from unsee.auditing.rules import worst
-from unsee.auditing.scoring import CHANCE, MIN_CLASS_ROWS
-from unsee.auditing.stages import Stages
+from unsee.probing import remarks
+from unsee.probing.case import Case
+from unsee.probing.findings import Conclusion, Measurements, ProbeResult, Verdict
+from unsee.probing.rules import worst
+from unsee.probing.scoring import CHANCE, MIN_CLASS_ROWS
+from unsee.probing.stages import Stages
 from unsee.wording import counted, listed
 
 _READERS = {"linear": "a linear probe", "neighbors": "nearest neighbours", "trees": "trees"}

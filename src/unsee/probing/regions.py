@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.auditing.case import Case
-from unsee.auditing.findings import Region
-from unsee.auditing.probes import neighbors
-from unsee.auditing.rules import NO_FLOOR, Rules
-from unsee.auditing.scoring import MIN_CLASS_ROWS, TAKING_TURNS, Estimate
-from unsee.auditing.stages import Stages
 from unsee.labels import Classes, Label, as_classes, combine
+from unsee.probing.case import Case
+from unsee.probing.findings import Region
+from unsee.probing.probes import neighbors
+from unsee.probing.rules import NO_FLOOR, Rules
+from unsee.probing.scoring import MIN_CLASS_ROWS, TAKING_TURNS, Estimate
+from unsee.probing.stages import Stages
 
 MAX_REGIONS = 16
 _MIN_REGION_ROWS = 100

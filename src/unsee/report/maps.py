@@ -3,9 +3,9 @@
 import numpy as np
 
 from unsee.arrays import Floats
-from unsee.auditing.case import MAP_COLUMNS, Case
-from unsee.auditing.findings import Region
 from unsee.estimators.fair_map import FairMap
+from unsee.probing.case import MAP_COLUMNS, Case
+from unsee.probing.findings import Region
 from unsee.progress import listening, report
 from unsee.report.gallery import Gallery, Panel
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from unsee.auditing.case import Case
-from unsee.auditing.findings import Measurements, Verdict
-from unsee.auditing.folds import MAX_FIT_ROWS
-from unsee.auditing.scoring import CHANCE, Score
-from unsee.auditing.stages import Stages
 from unsee.labels import Classes, Label, Quantity
+from unsee.probing.case import Case
+from unsee.probing.findings import Measurements, Verdict
+from unsee.probing.folds import MAX_FIT_ROWS
+from unsee.probing.scoring import CHANCE, Score
+from unsee.probing.stages import Stages
 from unsee.wording import listed
 
 _NOTABLE_RISE = 0.02

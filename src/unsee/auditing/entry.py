@@ -8,14 +8,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from unsee.arrays import Floats
-from unsee.assessment.result import Audit
-from unsee.auditing.case import Case
-from unsee.auditing.examination import examine
-from unsee.auditing.refitting import Refitter, attribute_columns
-from unsee.auditing.stages import Stages, stage_finished, stage_refitted
+from unsee.auditing.result import Audit
 from unsee.errors import InputError
 from unsee.estimators.inputs import hidden_labels, varying_labels
 from unsee.labels import MISSING, Classes, Label, read_labels
+from unsee.probing.case import Case
+from unsee.probing.examination import examine
+from unsee.probing.refitting import Refitter, attribute_columns
+from unsee.probing.stages import Stages, stage_finished, stage_refitted
 from unsee.validation import as_matrix, check_count, check_number
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unsee.arrays import Bools, Floats, Ints
-from unsee.auditing.case import Case
 from unsee.labels import Classes, Label, as_classes
+from unsee.probing.case import Case
 
 MAX_FIT_ROWS = 100_000
 """The most rows that a transformer, or a linear probe, is fitted on."""

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from unsee.arrays import Floats
-from unsee.auditing.case import Case
-from unsee.auditing.findings import Conclusion, Measurements, Verdict
+from unsee.probing.case import Case
+from unsee.probing.findings import Conclusion, Measurements, Verdict
 from unsee.report.text import prose_lines, table_lines
 from unsee.tables import check_writable, replacing
 from unsee.wording import printable
@@ -78,7 +78,7 @@ def as_page(
     reading: Sequence[str] = (),
 ) -> str:
     """The report, with a command's own `settings` and its account of `reading` the file."""
-    from unsee.assessment.maps import make_gallery
+    from unsee.report.maps import make_gallery
     from unsee.report.page import render_page
 
     case, found = audit._case, audit._found

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
-from unsee.auditing import folds, probes
-from unsee.auditing.case import Case
-from unsee.auditing.folds import Trial, deal
-from unsee.auditing.rules import NO_FLOOR, Rules
-from unsee.auditing.scoring import Estimate, measure, null_variance
-from unsee.auditing.stages import stage_finished
 from unsee.labels import MISSING, Classes, Quantity
+from unsee.probing import folds, probes
+from unsee.probing.case import Case
+from unsee.probing.folds import Trial, deal
+from unsee.probing.rules import NO_FLOOR, Rules
+from unsee.probing.scoring import Estimate, measure, null_variance
+from unsee.probing.stages import stage_finished
 from unsee.ranking import concordance
 
 

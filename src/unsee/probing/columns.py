@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.auditing.case import Case
-from unsee.auditing.findings import ColumnResult
-from unsee.auditing.folds import Trial
-from unsee.auditing.rules import critical_z
-from unsee.auditing.scoring import CHANCE, MIN_CLASS_ROWS, Estimate, null_variance
-from unsee.auditing.stages import Stages
 from unsee.labels import Classes, Label, as_classes
+from unsee.probing.case import Case
+from unsee.probing.findings import ColumnResult
+from unsee.probing.folds import Trial
+from unsee.probing.rules import critical_z
+from unsee.probing.scoring import CHANCE, MIN_CLASS_ROWS, Estimate, null_variance
+from unsee.probing.stages import Stages
 
 _MAX_SOURCES, _MAX_CARRIERS = 7, 3
 _MAX_BINS = 16

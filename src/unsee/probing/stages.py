@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.auditing.case import MAP_COLUMNS, Case
-from unsee.auditing.folds import MAX_FIT_ROWS, Trial, deal
 from unsee.labels import Classes, Label
+from unsee.probing.case import MAP_COLUMNS, Case
+from unsee.probing.folds import MAX_FIT_ROWS, Trial, deal
 from unsee.progress import report
 
 Refit: TypeAlias = Callable[[Ints], tuple[Floats, Floats | None]]

@@ -3,11 +3,11 @@
 import numpy as np
 
 from unsee.arrays import Floats
-from unsee.auditing.case import Case
-from unsee.auditing.findings import Distortion
-from unsee.auditing.stages import Stages
 from unsee.labels import Classes, as_classes
 from unsee.metrics import neighbor_recall
+from unsee.probing.case import Case
+from unsee.probing.findings import Distortion
+from unsee.probing.stages import Stages
 
 _N_NEIGHBORS = 15
 _N_QUERIES = 250

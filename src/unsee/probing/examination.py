@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from unsee.auditing.case import Case
-from unsee.auditing.columns import leaking_columns
-from unsee.auditing.distortion import measure_distortion
-from unsee.auditing.findings import Conclusion, LabelResult, Measurements, SubgroupResult
-from unsee.auditing.folds import Trial
-from unsee.auditing.leakage import probe_label, probe_subgroups
-from unsee.auditing.probes import NEIGHBOR_COUNTS, linear, trees
-from unsee.auditing.regions import MAX_REGIONS, leaking_regions
-from unsee.auditing.remarks import describe_scoring
-from unsee.auditing.rules import Rules
-from unsee.auditing.scoring import measure
-from unsee.auditing.stages import Stages
-from unsee.auditing.targets import target_names
-from unsee.auditing.verdict import conclude
 from unsee.labels import Classes, Label, as_classes
+from unsee.probing.case import Case
+from unsee.probing.columns import leaking_columns
+from unsee.probing.distortion import measure_distortion
+from unsee.probing.findings import Conclusion, LabelResult, Measurements, SubgroupResult
+from unsee.probing.folds import Trial
+from unsee.probing.leakage import probe_label, probe_subgroups
+from unsee.probing.probes import NEIGHBOR_COUNTS, linear, trees
+from unsee.probing.regions import MAX_REGIONS, leaking_regions
+from unsee.probing.remarks import describe_scoring
+from unsee.probing.rules import Rules
+from unsee.probing.scoring import measure
+from unsee.probing.stages import Stages
+from unsee.probing.targets import target_names
+from unsee.probing.verdict import conclude
 from unsee.progress import report
 
 _N_PROBES = 2 + len(NEIGHBOR_COUNTS)

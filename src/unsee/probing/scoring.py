@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.auditing.folds import Trial
-from unsee.auditing.probes import Probe
-from unsee.auditing.targets import target_names, targets
 from unsee.labels import Classes, Label
+from unsee.probing.folds import Trial
+from unsee.probing.probes import Probe
+from unsee.probing.targets import target_names, targets
 from unsee.ranking import concordance
 
 CHANCE = 0.5

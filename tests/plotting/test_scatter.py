@@ -6,8 +6,8 @@ from sklearn.exceptions import NotFittedError
 
 import unsee
 from unsee.labels import Classes
-from unsee.report.colors import RARE, class_colors
-from unsee.report.plotting import plot_map
+from unsee.plotting.colors import RARE, class_colors
+from unsee.plotting.scatter import plot_map
 
 
 def test_each_row_is_drawn_at_its_place_with_its_own_label():

@@ -1,0 +1,1 @@
+"""A map as a figure, and the colours that it shares with the report."""
