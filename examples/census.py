@@ -7,7 +7,6 @@ import argparse
 
 from fairlearn.metrics import demographic_parity_difference
 from plotting import HIDDEN_COLOURS, save, side_by_side
-from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
@@ -29,22 +28,18 @@ train, test = train_test_split(people, test_size=0.3, random_state=0)
 earns_more, truth = (part["income"].to_numpy() == ">50K" for part in (train, test))
 sex = test["sex"].to_numpy()
 
-encoder = unsee.TableEncoder(ignore=["sex", "income"]).fit(train)
-X = encoder.transform(train)
-# A pipeline passes its target to every step, and FairProjection keeps what it is passed.
-# To keep nothing, fit the projection first and freeze it.
-hiding = unsee.FairProjection().fit(X, sensitive_features=train["sex"])
-keeping = unsee.FairProjection().fit(X, earns_more, sensitive_features=train["sex"])
+encoder = unsee.TableEncoder(ignore=["sex", "income"])
 projections = {
-    "No projection": "passthrough",
-    "Hide sex, keep income": FrozenEstimator(keeping),
-    "Hide sex": FrozenEstimator(hiding),
+    "No projection": None,
+    "Hide sex, keep income": unsee.FairProjection(),
+    "Hide sex": unsee.FairProjection(keep_y=False),
 }
 
 figure, axes = side_by_side(len(projections))
 for axis, (title, projection) in zip(axes, projections.items(), strict=True):
     pipeline = make_pipeline(encoder, projection, LogisticRegression(solver="newton-cholesky"))
-    predicted = pipeline.fit(train, earns_more).predict(test)
+    attribute = {"fairprojection__sensitive_features": train["sex"]} if projection else {}
+    predicted = pipeline.fit(train, earns_more, **attribute).predict(test)
     accuracy = (predicted == truth).mean()
     gap = demographic_parity_difference(truth, predicted, sensitive_features=sex)
     print(f"{title}: accuracy {accuracy:.3f}, demographic parity difference {gap:.3f}")
@@ -56,7 +51,7 @@ axes[0].set_ylabel("Predicted to earn over $50,000 (%)")
 save(figure, arguments.picture)
 
 audit = unsee.audit(
-    X,
+    encoder.transform(train),
     sensitive_features=train["sex"],
     transformer=unsee.FairProjection(),
     feature_names=encoder.get_feature_names_out(),

@@ -40,6 +40,14 @@ def test_a_search_routes_the_attribute_without_being_asked():
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(best)).transform(X), alone.transform(X))
 
 
+def test_a_pipeline_need_not_keep_its_target():
+    X, z, y = correlated()
+    pipeline = make_pipeline(FairProjection(keep_y=False), LogisticRegression())
+    model = pipeline.fit(X, y, fairprojection__sensitive_features=z)[0]
+    assert len(model.kept_normals_) == 0
+    np.testing.assert_allclose(*group_means(model.transform(X), z), atol=1e-12)
+
+
 @pytest.mark.parametrize(("library", "kind"), [("pandas", pd.DataFrame), ("polars", pl.DataFrame)])
 def test_frames_keep_their_names(library, kind):
     X, z, _ = correlated(d=3)
@@ -161,6 +169,8 @@ def test_bad_input_names_its_cause(monkeypatch):
         (FairProjection(), X, 0 * z, "one class only"),
         (FairProjection(), X, None, "Nothing to hide"),
         (FairProjection("best"), X, z, "method must be one of"),
+        (FairProjection(keep_y="no"), X, z, "keep_y must be True or False"),
+        (FairProjection(oblique="no"), X, z, "oblique must be True or False"),
         (FairProjection(time_limit=-1), X, z, "time_limit must be"),
         (FairProjection(kept_normals=[[1, 2]]), X, z, "kept_normals has 2 columns"),
     ]:

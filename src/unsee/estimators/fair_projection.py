@@ -19,7 +19,7 @@ from unsee.streaming.batches import InMemory, Labels, Source, Stream, subgroups
 from unsee.streaming.blocks import as_rows, map_blocks
 from unsee.streaming.cluster import OnCluster
 from unsee.streaming.partitions import Partitions, gather, is_dask, map_lazily, stand_in
-from unsee.validation import as_matrix, check_choice, check_number
+from unsee.validation import as_matrix, check_choice, check_flag, check_number
 
 
 class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -36,6 +36,8 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         meet, which hides next to nothing. "max_overlap" leaves the largest SVM overlap.
     oblique : bool
         Move the rows as little as possible. False projects at right angles, as the paper does.
+    keep_y : bool
+        False ignores `y`. Use it in a pipeline whose target is not to be kept.
     kept_normals : array of shape (m, d), optional
         Weights of linear classifiers of your own to keep, besides those fitted to `y`.
     time_limit : float or None
@@ -75,11 +77,13 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         method: str = "balanced",
         oblique: bool = True,
         *,
+        keep_y: bool = True,
         kept_normals: Any = None,
         time_limit: float | None = 60.0,
     ) -> None:
         self.method = method
         self.oblique = oblique
+        self.keep_y = keep_y
         self.kept_normals = kept_normals
         self.time_limit = time_limit
 
@@ -89,6 +93,7 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Each may have several columns and missing values. Raises `ImpossibleError` if the kept
         labels alone give the attribute away.
         """
+        y = y if check_flag("keep_y", self.keep_y) else None
         if is_dask(X):
             parts = Partitions.of(X)
             labels = _labels(parts.n_rows, y, sensitive_features, within)
@@ -132,7 +137,7 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             source,
             normals=self._given_normals(columns.shape[1]),
             method=check_choice("method", self.method, METHODS),
-            oblique=bool(self.oblique),
+            oblique=check_flag("oblique", self.oblique),
             time_limit=None if limit is None else check_number("time_limit", limit, 0),
         )
         check_columns(self, columns, fitting=True)
