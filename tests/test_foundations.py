@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import threading
+import time
 from functools import partial
 
 import numpy as np
@@ -97,6 +99,28 @@ def test_workers_keep_order_nest_and_pass_on_errors():
         assert workers.run([inner] * 8) == [[range(3), range(3, 6), range(6, 10)]] * 8
         with pytest.raises(ZeroDivisionError):
             workers.over(50, 1, lambda start, _: 1 / (start - 30))
+
+
+def test_a_waiting_thread_takes_the_tasks_of_another():
+    meet = partial(threading.Barrier(2).wait, timeout=20)
+
+    def meet_twice():
+        meet()  # Now each thread has one of the outer tasks.
+        return sorted(workers.run([meet, meet]))
+
+    with compute.Workers(2) as workers:
+        assert workers.run([meet, meet_twice])[1] == [0, 1]
+
+
+def test_a_thread_that_is_deep_in_tasks_keeps_to_its_own(monkeypatch):
+    def nap(*_):
+        time.sleep(0.002)
+        return threading.get_ident()
+
+    monkeypatch.setattr(compute, "_MAX_DEPTH", 1)
+    with compute.Workers(4) as workers:
+        threads = workers.run([partial(workers.over, 8, 1, nap)] * 2)
+    assert [len(set(used)) for used in threads] == [1, 1]
 
 
 def test_a_kernel_works_where_nothing_can_be_cached():

@@ -6,10 +6,12 @@ the number of threads never changes a result.
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError
+from contextvars import ContextVar
 from functools import partial
 from itertools import pairwise
 from numbers import Integral
+from threading import Condition, Thread
 from types import TracebackType
 from typing import Any, Self, TypeVar, cast
 
@@ -27,6 +29,10 @@ _OPTIONS = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
 }
+
+_MAX_DEPTH = 16
+"""A thread that waits in one task starts another. Past this many, it keeps to its own."""
+_depth = ContextVar("depth", default=0)
 
 
 def kernel(function: _Function) -> _Function:
@@ -52,48 +58,82 @@ def spans(n: int, size: int) -> list[tuple[int, int]]:
 
 
 class Workers:
-    """Threads for one fit. `n_jobs` is as in scikit-learn: None is one, −1 is every core."""
+    """Threads for one fit. `n_jobs` is as in scikit-learn: None is one, −1 is every core.
+
+    They run inside a `with` block. The first task that fails, or Ctrl-C, ends all their work.
+    """
 
     def __init__(self, n_jobs: int | None = None) -> None:
-        self._helpers = _thread_count(n_jobs) - 1
-        self._pool = ThreadPoolExecutor(self._helpers) if self._helpers else None
+        self._n_threads = _thread_count(n_jobs)
+        self._helpers: list[Thread] = []
+        self._stack: list[Callable[[], None]] = []
+        self._changed = Condition()
+        self._ending: BaseException | None = None
 
     def __enter__(self) -> Self:
         # BLAS adds up in another order for each number of its own threads.
         self._limits = threadpool_limits(1)
+        self._helpers = [Thread(target=self._help, daemon=True) for _ in range(self._n_threads - 1)]
+        for helper in self._helpers:
+            helper.start()
         return self
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        self._end(CancelledError())
+        for helper in self._helpers:
+            helper.join()
         self._limits.restore_original_limits()
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
 
     def run(self, tasks: Sequence[Callable[[], _Result]]) -> list[_Result]:
-        """The results of the tasks, in order. The caller works too, so tasks may call `run`."""
-        if self._pool is None:
+        """The results of the tasks, in order. Tasks may call `run` themselves.
+
+        The newest call's tasks are taken first, and a caller that waits takes anyone's. So a late
+        task fills the gaps that an earlier one's own tasks leave.
+        """
+        if not self._helpers or len(tasks) < 2 or _depth.get() >= _MAX_DEPTH:
             return [task() for task in tasks]
         results: dict[int, _Result] = {}
-        waiting = iter(list(enumerate(tasks)))
 
-        def work() -> None:
-            try:
-                for index, task in waiting:
-                    results[index] = task()
-            finally:
-                list(waiting)  # After an error or Ctrl-C, leave nothing for the others to start.
+        def finish(index: int) -> None:
+            results[index] = tasks[index]()
 
-        helpers = [self._pool.submit(work) for _ in range(min(self._helpers, len(tasks) - 1))]
-        work()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        with self._changed:
+            self._stack += [partial(finish, index) for index in reversed(range(len(tasks)))]
+            self._changed.notify_all()
+        self._work(until=lambda: len(results) == len(tasks))
+        if self._ending:
+            raise self._ending
         return [results[index] for index in range(len(tasks))]
 
     def over(self, n: int, size: int, task: Callable[[int, int], _Result]) -> list[_Result]:
         """`task(start, stop)` for each of `spans(n, size)`."""
         return self.run([partial(task, *span) for span in spans(n, size)])
+
+    def _help(self) -> None:
+        self._work(until=lambda: False)
+
+    def _work(self, until: Callable[[], bool]) -> None:
+        while True:
+            with self._changed:
+                self._changed.notify_all()  # The task just done may be what another waits for.
+                self._changed.wait_for(lambda: self._stack or self._ending or until())
+                if self._ending or until():
+                    return
+                task = self._stack.pop()
+            outer = _depth.set(_depth.get() + 1)
+            try:
+                task()
+            except BaseException as error:
+                self._end(error)
+            finally:
+                _depth.reset(outer)
+
+    def _end(self, reason: BaseException) -> None:
+        with self._changed:
+            self._ending = self._ending or reason
+            self._changed.notify_all()
 
 
 def _thread_count(n_jobs: int | None) -> int:

@@ -14,9 +14,10 @@ from unsee.compute import Workers
 from unsee.embedding.density import density
 from unsee.embedding.density.grid import GridDensity
 from unsee.embedding.density.pairs import PairDensity
-from unsee.embedding.fair import repulsion
+from unsee.embedding.fair import contact, repulsion
 from unsee.embedding.fair.attraction import attraction
-from unsee.embedding.fair.pools import make_pools
+from unsee.embedding.fair.pools import Split, make_pools
+from unsee.embedding.fair.survey import Survey
 from unsee.labels import Classes, combine
 
 ENGINES = {
@@ -117,6 +118,21 @@ def test_the_repulsion_on_a_fast_engine_matches_the_exact_one(engine, monkeypatc
         return repulsion.Repulsion(len(Y), pools, Workers()).gradient(Y, strengths)
 
     assert relative_error(gradient(engine), gradient("exact")) < 0.05
+
+
+def test_the_short_range_force_parts_a_group_however_it_is_cut_into_tasks(monkeypatch):
+    Y, split = clumpy(300, 2, 3), Split("label", np.random.default_rng(0).integers(2, size=300))
+    survey = Survey.of(Y, Workers())
+    contacts = contact.Contacts.of(survey.neighbors, survey.distances)
+    force = partial(contacts.gradient, Y, split, np.ones((300, 2), np.float32), Workers())
+    whole = force()
+    monkeypatch.setattr(contact, "_LEAST_ROWS_PER_TASK", 50)
+    assert relative_error(force(), whole) < 1e-5
+
+    def own_share(Y):
+        return np.mean(split.codes[oracle.squared_distances(Y).argmin(axis=1)] == split.codes)
+
+    assert own_share(Y - 0.05 * whole) < own_share(Y) < own_share(Y + 0.05 * whole)
 
 
 @pytest.mark.parametrize("n_axes", [1, 2, 3])

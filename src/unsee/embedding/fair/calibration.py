@@ -18,7 +18,13 @@ from unsee.compute import Workers, kernel
 from unsee.embedding.fair.contact import RANKS, Contacts
 from unsee.embedding.fair.pools import Pool, Split
 from unsee.embedding.fair.repulsion import add_rows
-from unsee.embedding.fair.survey import NEIGHBOR_SCALES, Survey, excess_per_vote, overall_leakage
+from unsee.embedding.fair.survey import (
+    NEIGHBOR_SCALES,
+    Survey,
+    Tally,
+    excess_per_vote,
+    overall_leakage,
+)
 from unsee.labels import MISSING
 
 _HEADROOM = 0.035
@@ -69,7 +75,8 @@ class Calibration:
         ):
             positions = Y.take(pool.rows, axis=0)
             for split, strength in zip(pool.splits, strengths, strict=True):
-                add_rows(gradient, pool.rows, contacts.gradient(positions, split, strength.near))
+                part = contacts.gradient(positions, split, strength.near, self._workers)
+                add_rows(gradient, pool.rows, part)
         return gradient
 
     def steer(self, Y: Floats, *, near: bool) -> float:
@@ -77,19 +84,25 @@ class Calibration:
         surveys = self._workers.run(
             [partial(Survey.of, Y[pool.rows], self._workers) for pool in self._pools]
         )
-        readings = []
-        for survey, pool, strengths in zip(surveys, self._pools, self._strengths, strict=True):
-            for split, strength in zip(pool.splits, strengths, strict=True):
-                tally = survey.tally(split)
-                self._adjust(strength, tally.excess[survey.regions, split.codes], near)
-                readings.append((split, tally))
+        readings = self._workers.run(
+            [
+                partial(self._steer_split, survey, split, strength, near)
+                for survey, pool, strengths in zip(
+                    surveys, self._pools, self._strengths, strict=True
+                )
+                for split, strength in zip(pool.splits, strengths, strict=True)
+            ]
+        )
         if near:
             self._contacts = [Contacts.of(one.neighbors, one.distances) for one in surveys]
             self._near_rounds += 1
         return overall_leakage(readings)
 
-    def _adjust(self, strengths: _Strengths, excess: Floats, near: bool) -> None:
-        nearest, close, middle, wide, widest = excess.T
+    def _steer_split(
+        self, survey: Survey, split: Split, strengths: _Strengths, near: bool
+    ) -> tuple[Split, Tally]:
+        tally = survey.tally(split)
+        nearest, close, middle, wide, widest = tally.excess[survey.regions, split.codes].T
         mu, lam = strengths.far.T
         # μ answers for the wide scale, but not at the price of pairing groups off below it.
         signal = wide + np.minimum(middle + self._aim, 0) / 2
@@ -99,6 +112,7 @@ class Calibration:
             signals = np.column_stack([(nearest + close) / 2, middle])
             moved = self._moved(strengths.near, signals, _NEAR_GAIN)
             strengths.near[:] = np.clip(moved, *_NEAR_RANGE)
+        return split, tally
 
     def _moved(self, strengths: Floats, excess: Floats, gain: float) -> Floats:
         """A step of dual ascent for `|excess| ≤ aim`: its two sides make a soft threshold."""

@@ -7,11 +7,13 @@ any density, repeated rows included.
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import inlined, kernel
+from unsee.compute import Workers, inlined, kernel
 from unsee.embedding.fair.pools import Split
 from unsee.embedding.fastmath import f32
 
@@ -20,6 +22,7 @@ _WATCHED = 20
 """Neighbours that are tracked: more than the widest rank, as rows move between two searches."""
 _SOFTENING = f32(0.1)
 _LEAST_RANGE = 1e-6
+_LEAST_ROWS_PER_TASK, _MOST_TASKS = 8192, 8
 
 
 @dataclass(frozen=True)
@@ -35,20 +38,28 @@ class Contacts:
         ranges = np.ascontiguousarray(distances[:, columns] + _LEAST_RANGE, dtype=f32)
         return cls(np.ascontiguousarray(neighbors[:, :_WATCHED]), ranges)
 
-    def gradient(self, Y: Floats, split: Split, strengths: Floats) -> Floats:
+    def gradient(self, Y: Floats, split: Split, strengths: Floats, workers: Workers) -> Floats:
         """At the pool's positions `Y`, with a strength for each row and rank."""
         odds = split.counts / (len(Y) - split.counts)
         # A rare group meets its own seldom, so it pushes hard and pulls gently.
         pulls = np.sqrt(np.minimum(odds, 1))
         charges = np.column_stack([-pulls, pulls / odds]).astype(f32)
-        gradient = np.zeros_like(Y)
         axes = tuple(range(Y.shape[1]))  # A tuple's length is compiled in, so its loops unroll.
-        _push(Y, axes, self.neighbors, self.ranges, split.codes, charges, strengths, gradient)
-        return gradient
+        forces = self.neighbors, self.ranges, split.codes, charges, strengths
+
+        def push_span(start: int, stop: int) -> Floats:
+            gradient = np.zeros_like(Y)  # A row pushes others too, so no span may share one.
+            _push(start, stop, Y, axes, *forces, gradient)
+            return gradient
+
+        size = max(_LEAST_ROWS_PER_TASK, -(-len(Y) // _MOST_TASKS))
+        return reduce(iadd, workers.over(len(Y), size, push_span))
 
 
 @kernel
 def _push(
+    start: int,
+    stop: int,
     Y: Floats,
     axes: tuple[int, ...],
     neighbors: Ints,
@@ -58,7 +69,7 @@ def _push(
     strengths: Floats,
     gradient: Floats,
 ) -> None:
-    for i in range(len(Y)):
+    for i in range(start, stop):
         short, long = ranges[i, 0], ranges[i, 1]
         short_height = _height(strengths[i, 0], short, RANKS[0])
         long_height = _height(strengths[i, 1], long, RANKS[1])

@@ -81,8 +81,9 @@ def fit_map(
     if is_mixed and kept:
         _check_mixable(hidden, kept)
     progress.report("Finding neighbours", 0, 1)
-    labels = labels_to_mix(hidden, space.coordinates)
-    centred = centre_groups(space.coordinates, make_pools(labels, kept) if is_mixed else [])
+    coordinates = space.coordinates
+    labels = labels_to_mix(hidden, coordinates)
+    centred = centre_groups(coordinates, make_pools(labels, kept) if is_mixed else [])
     components = _principal_components(centred, max(n_components, _ORDERING_AXES))
     # Similar rows side by side in memory make every later pass faster.
     order = build_tree(components).order

@@ -105,7 +105,7 @@ class Atlas:
             return rows, np.take_along_axis(X, rows, axis=1) ** 2
         key = among.tobytes()
         if key not in self._indexes:
-            self._indexes[key] = NeighborIndex(self.points[among])
+            self._indexes[key] = NeighborIndex(self.points[among], workers)
         nearest, squared = self._indexes[key].search(X, k, workers)
         return among[nearest], squared
 

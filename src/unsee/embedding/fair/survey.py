@@ -7,7 +7,7 @@ look only at how crowded a row is, since a group can be mixed in and yet sit at 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -60,10 +60,14 @@ class Tally:
 
 @dataclass(frozen=True)
 class Survey:
-    """The layout of one pool: each row's nearest others, and its cell and region."""
+    """The layout of one pool: each row's nearest others, and its cell and region.
+
+    `roominess` (rows × `SPACING_RANKS`) is the centred rank of the distance to that neighbour.
+    """
 
     neighbors: Ints
     distances: Floats
+    roominess: Floats
     cells: Ints
     regions: Ints
 
@@ -79,21 +83,17 @@ class Survey:
             distances[rows], neighbors[rows] = tree.query(Y[rows], range(2, k + 2))
 
         workers.over(len(Y), _ROWS_PER_TASK, search_span)
+        spacings = distances[:, np.minimum(SPACING_RANKS, k) - 1].T
+        ranks = np.column_stack(workers.run([partial(rankdata, one) for one in spacings]))
         cells = _boxes(tree.indices, min(_CELL_ROWS, 2 * widest))
         regions = _boxes(tree.indices, _REGION_ROWS)
-        return cls(neighbors, distances, cells, regions)
+        return cls(neighbors, distances, ranks - (len(Y) + 1) / 2, cells, regions)
 
     @property
     def sizes(self) -> Floats:
         """The number of voters at each scale."""
         in_cell = len(self.cells) / (self.cells.max() + 1) - 1
         return np.append(np.minimum(NEIGHBOR_SCALES, self.neighbors.shape[1]), in_cell)
-
-    @cached_property
-    def roominess(self) -> Floats:
-        """Rows × `SPACING_RANKS`: the rank of a row's distance to that neighbour, less the mean."""
-        columns = np.minimum(SPACING_RANKS, self.distances.shape[1]) - 1
-        return rankdata(self.distances[:, columns], axis=0) - (len(self.cells) + 1) / 2
 
     def tally(self, split: Split) -> Tally:
         """Let each row's company vote on its group."""
