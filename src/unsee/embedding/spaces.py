@@ -1,14 +1,13 @@
 """The input as a neighbour embedding sees it: points, or only the distances between them."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers, spans
-from unsee.errors import InputError
+from unsee.compute import Workers
 from unsee.neighbors import nearest_others
 
 METRICS = ("euclidean", "cosine", "precomputed")
@@ -17,7 +16,6 @@ _LANDMARKS = 100
 _TYPICAL_PAIRS = 200
 _TIE_BREAK = 1e-5
 """A share of the median distance, which no outlier can inflate."""
-_SYMMETRY_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -99,30 +97,6 @@ class Distances:
 
 
 Space: TypeAlias = Points | Distances
-
-
-def unit_rows(X: Any) -> Any:
-    """Dense or sparse rows whose squared Euclidean distance is twice their cosine distance."""
-    lengths = np.sqrt((X * X).sum(axis=1))
-    if not lengths.all():
-        raise InputError(
-            f"Row {np.argmin(lengths)} of X is all zeros, so it has no cosine distance. "
-            "Drop it, or use metric='euclidean'."
-        )
-    return X * (1 / lengths[:, None])
-
-
-def check_distances(matrix: Floats) -> None:
-    """Refuse what cannot be the distances between all pairs of rows."""
-    remedy = "metric='precomputed' needs the distances between all pairs of rows"
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"X has shape {matrix.shape}, but {remedy}: a square matrix.")
-    slack = _SYMMETRY_TOLERANCE * matrix.max()
-    if matrix.diagonal().max() > slack:
-        raise InputError(f"X has a diagonal that is not 0, but {remedy}, not similarities.")
-    for start, stop in spans(len(matrix), 1024):
-        if np.abs(matrix[start:stop] - matrix[:, start:stop].T).max() > slack:
-            raise InputError(f"X is not symmetric, but {remedy}. Average it with its transpose.")
 
 
 def _tie_breakers(n_rows: int, distances: Floats, rng: np.random.Generator) -> Floats:

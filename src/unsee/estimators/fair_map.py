@@ -15,6 +15,7 @@ from unsee.embedding.fair.placement import Atlas, repeated_share, scatter_for
 from unsee.embedding.spaces import Points, Space
 from unsee.errors import InputError, UnseeWarning
 from unsee.estimators.inputs import check_columns, hidden_labels, varying_labels
+from unsee.estimators.map_input import as_distances, as_points
 from unsee.estimators.neighbor_map import NeighborMap, as_groups
 from unsee.labels import MISSING, Classes, Label, as_classes, combine, read_labels, recode
 from unsee.streaming.batches import Batch, Labels
@@ -94,25 +95,21 @@ class FairMap(NeighborMap):
         Several sensitive columns are each hidden, and so is their combination. A row whose value
         is missing is mapped, and counts for no group. Of a Dask table, a sample is mapped.
         """
-        if not is_dask(X):
+        if is_dask(X):
+            self._fit_sample(X, y, sensitive_features)
+        else:
             space = self._read_space(X)
-            return self._fit(space, _labels(len(space), y, sensitive_features))
-        parts = self._partitions(X)
-        labelled = replace(parts, labels=_labels(parts.n_rows, y, sensitive_features))
-        sample = labelled.sample(SAMPLE_ROWS)
-        self._fit(self._read_space(sample.X), sample.labels)
-        check_columns(self, stand_in(X), fitting=True)
+            self._fit(space, _labels(len(space), y, sensitive_features))
         return self
 
     def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Any:
         """Fit, and return a position for each row of `X`: lazily, for a Dask table."""
-        self.fit(X, y, sensitive_features=sensitive_features)
         if not is_dask(X):
-            return self.embedding_.copy()
-        parts = self._partitions(X)
-        if parts.n_rows > len(self.embedding_):
-            return self.transform(X, sensitive_features)
-        return parts.map(self._fitted_batch, self._n_features_out, float)
+            return self.fit(X, y, sensitive_features=sensitive_features).embedding_.copy()
+        parts = self._fit_sample(X, y, sensitive_features)
+        if parts.n_rows == len(self.embedding_):
+            return parts.map(self._fitted_batch, self._n_features_out, float)
+        return self._place_lazily(parts, tuple(map(_like, parts.labels.hidden, self._codings)))
 
     def transform(self, X: Any, sensitive_features: Any = None) -> Any:
         """Place new rows in the fitted map. A row's position does not depend on the other rows.
@@ -124,17 +121,26 @@ class FairMap(NeighborMap):
         if is_dask(X):
             check_columns(self, stand_in(X), fitting=False)
             parts = self._partitions(X)
-            groups = Labels(self._recoded(sensitive_features, parts.n_rows))
-            return replace(parts, labels=groups).map(self._place_batch, self._n_features_out, float)
+            return self._place_lazily(parts, self._recoded(sensitive_features, parts.n_rows))
         X = as_rows(X)
         check_columns(self, X, fitting=False)
         return self._place(X, self._recoded(sensitive_features, X.shape[0]))
 
     @property
     def groups_(self) -> dict[str, tuple[str, ...]]:
+        """For each hidden column, the names of its groups."""
         return {label.name: label.names for label in self._codings}
 
-    def _fit(self, space: Space, labels: Labels) -> Self:
+    def _fit_sample(self, X: Any, y: Any, sensitive_features: Any) -> Partitions:
+        """Fit a sample of a Dask table, and return the whole table with its labels."""
+        parts = self._partitions(X)
+        parts = replace(parts, labels=_labels(parts.n_rows, y, sensitive_features))
+        sample = parts.sample(SAMPLE_ROWS)
+        self._fit(self._read_space(sample.X), sample.labels)
+        check_columns(self, stand_in(X), fitting=True)
+        return parts
+
+    def _fit(self, space: Space, labels: Labels) -> None:
         max_leakage = check_number("max_leakage", self.max_leakage, 0.5, 1)
         hidden = [as_groups(label) for label in labels.hidden]
         kept = [as_classes(label) for label in labels.kept]
@@ -158,7 +164,6 @@ class FairMap(NeighborMap):
             scatter_for(max_leakage),
         )
         _warn_of_leakage(fitted.leakage, max_leakage)
-        return self
 
     def _partitions(self, X: Any) -> Partitions:
         if self.metric == "precomputed":
@@ -166,11 +171,17 @@ class FairMap(NeighborMap):
         return Partitions.of(X)
 
     def _place(self, X: Any, groups: Sequence[Label]) -> Floats:
-        matrix, codes = self._matrix(X), np.column_stack([as_classes(one).codes for one in groups])
+        is_precomputed = self.metric == "precomputed"
+        matrix = as_distances(X) if is_precomputed else as_points(X, self.metric, self._basis)
+        codes = np.column_stack([as_classes(one).codes for one in groups])
         if self._atlas.scatter and repeated_share(matrix) > _NOTABLE_REPEATS:
             warnings.warn(_REPEATS, UnseeWarning, stacklevel=4)
         with Workers(self.n_jobs) as workers:
             return self._atlas.place(matrix, codes, workers).astype(matrix.dtype)
+
+    def _place_lazily(self, parts: Partitions, groups: tuple[Classes, ...]) -> Any:
+        labelled = replace(parts, labels=Labels(groups))
+        return labelled.map(self._place_batch, self._n_features_out, float)
 
     def _fitted_batch(self, batch: Batch) -> Floats:
         return self.embedding_[batch.numbers]

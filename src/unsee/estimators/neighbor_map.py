@@ -3,25 +3,20 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats
-from unsee.embedding.spaces import METRICS, Distances, Points, Space, check_distances, unit_rows
+from unsee.embedding.spaces import METRICS, Distances, Points, Space
 from unsee.errors import InputError
 from unsee.estimators.inputs import check_columns
+from unsee.estimators.map_input import as_pair_distances, as_points, reducing_basis
 from unsee.labels import Classes, Label, as_classes
 from unsee.streaming.blocks import as_rows
-from unsee.validation import as_matrix, check_choice, check_count, check_number
+from unsee.validation import check_choice, check_count, check_number
 
 _MIN_ROWS = 3
-_LARGEST = 1e18
-"""Its square still fits single precision."""
-_DENSE_CELLS, _REDUCED_COLUMNS = 50_000_000, 100
-"""A sparse matrix of more cells is mapped by its leading singular directions."""
 _MAX_BINS = 10
 _ROWS_PER_BIN = 50
 
@@ -63,38 +58,11 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         check_columns(self, X, fitting=True)
         if X.shape[0] < _MIN_ROWS:
             raise InputError(f"X needs at least {_MIN_ROWS} rows, but n_samples = {X.shape[0]}.")
-        self._basis = None
-        if _is_too_wide(X) and self.metric != "precomputed":
-            self._basis = randomized_svd(self._scaled(X), _REDUCED_COLUMNS, random_state=0)[2].T
-        matrix = self._matrix(X)
         if self.metric == "precomputed":
-            check_distances(matrix)
-            return Distances(matrix)
-        return Points(matrix)
-
-    def _matrix(self, X: Any) -> Floats:
-        """Rows as points under the Euclidean distance, or else as the given distances."""
-        if self.metric == "precomputed" and sparse.issparse(X):
-            raise InputError(
-                "A sparse matrix of distances would read as 0 wherever it has none. "
-                "With metric='precomputed', give a dense matrix of all the distances."
-            )
-        if self._basis is not None:
-            # A sparse product adds up each row in one order, whatever the other rows are.
-            return sparse.csr_array(self._scaled(X)) @ self._basis
-        matrix = self._scaled(X.toarray() if sparse.issparse(X) else X)
-        if max(matrix.max(), -matrix.min()) > _LARGEST:
-            raise InputError(f"X holds values beyond ±{_LARGEST:g}. Scale it down.")
-        if self.metric == "precomputed" and matrix.min() < 0:
-            raise InputError("X has negative values. Give distances, not similarities.")
-        return matrix
-
-    def _scaled(self, X: Any) -> Any:
-        if not sparse.issparse(X):
-            X = as_matrix(X)
-        elif not np.isfinite(X.data).all():
-            raise InputError("X holds NaN or infinity. Fill in or drop such cells.")
-        return unit_rows(X) if self.metric == "cosine" else X
+            self._basis = None
+            return Distances(as_pair_distances(X))
+        self._basis = reducing_basis(X, self.metric)
+        return Points(as_points(X, self.metric, self._basis))
 
     def _new_rng(self) -> np.random.Generator:
         if isinstance(self.random_state, np.random.RandomState):
@@ -112,11 +80,6 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         tags.input_tags.sparse = not tags.input_tags.pairwise
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _is_too_wide(X: Any) -> bool:
-    n_rows, width = X.shape
-    return sparse.issparse(X) and width > 2 * _REDUCED_COLUMNS and n_rows * width > _DENSE_CELLS
 
 
 def as_groups(label: Label) -> Classes:
