@@ -53,7 +53,9 @@ def test_a_quantity_keeps_no_partial_correlation():
 
 def test_oblique_moves_rows_less_and_orthogonal_is_a_right_angle():
     X, z, y = correlated()
-    oblique, right = (FairProjection(oblique=o).fit(X, y, sensitive_features=z) for o in (1, 0))
+    oblique, right = (
+        FairProjection(oblique=o).fit(X, y, sensitive_features=z) for o in (True, False)
+    )
     moves = [((model.transform(X) - X) ** 2).sum() for model in (oblique, right)]
     assert moves[0] < 0.9 * moves[1]
     along = (X - X.mean(axis=0)) @ right.directions_.T @ right.directions_

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from unsee.arrays import Floats
 from unsee.errors import InputError
 from unsee.estimators.inputs import check_columns, hidden_labels, varying_labels
+from unsee.geometry.frame import orthonormal
 from unsee.labels import read_labels
 from unsee.projection.fitting import METHODS, fit_projection
-from unsee.projection.removal import orthonormal
 from unsee.streaming.batches import InMemory, Labels, Source, Stream, subgroups
 from unsee.streaming.blocks import as_rows, map_blocks
 from unsee.streaming.cluster import OnCluster

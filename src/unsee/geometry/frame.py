@@ -51,6 +51,20 @@ class Frame:
         """Orthonormal rows along which placed points show their scores, and nothing else."""
         return row_basis(normals * self.unit)
 
+    def score_basis(self, normals: Floats) -> Floats:
+        """Orthonormal rows, in the points' own units, with the span of `normals`."""
+        return orthonormal(independent(normals, self.unit))
+
+    def removed_basis(self, removed: Floats) -> Floats:
+        """Orthonormal rows, in the points' own units, with the span of `removed`."""
+        return orthonormal(independent(removed, 1 / self.unit))
+
+    def reads_scores(self, normal: Floats, normals: Floats) -> bool:
+        """Whether the classifier with this `normal` looks at nothing but the scores."""
+        placed = normal * self.unit
+        outside = project_out(placed, self.score_axes(normals))
+        return bool(np.linalg.norm(outside) <= OPTIMALITY * np.linalg.norm(placed))
+
     def flatten(self, placed: Floats, removed: Floats) -> Floats:
         """Placed points or vectors after a projection along the rows of `removed`."""
         return project_out(placed, row_basis(removed / self.unit))
@@ -61,6 +75,25 @@ def row_basis(vectors: Floats) -> Floats:
     sizes = np.abs(vectors).max(axis=1)
     _, singular, rows = np.linalg.svd(vectors[sizes > 0] / sizes[sizes > 0, None], False)
     return rows[singular > RESOLUTION]
+
+
+def independent(vectors: Floats, scale: Floats) -> Floats:
+    """Independent mixes of `vectors` with their span, which is judged on `vectors * scale`."""
+    sizes = np.abs(vectors * scale).max(axis=1)
+    vectors = vectors[sizes > 0] / sizes[sizes > 0, None]
+    mixes, singular, _ = np.linalg.svd(vectors * scale, full_matrices=False)
+    return mixes.T[singular > RESOLUTION] @ vectors
+
+
+def orthonormal(vectors: Floats) -> Floats:
+    """Orthonormal rows with the span of independent `vectors`, on columns of any scales."""
+    basis = vectors[:0]
+    # Gram-Schmidt, done twice, keeps the digits of small columns, where `row_basis` would not.
+    for row in vectors:
+        row = project_out(project_out(row, basis), basis)
+        row /= np.abs(row).max()  # Or the squares may overflow.
+        basis = np.vstack([basis, row / np.linalg.norm(row)])
+    return basis
 
 
 def complement(vectors: Floats) -> Floats:

@@ -8,10 +8,10 @@ from scipy.optimize import minimize
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
-from unsee.geometry.frame import OPTIMALITY, RESOLUTION, Frame, complement, project_out, row_basis
+from unsee.geometry.frame import OPTIMALITY, RESOLUTION, Frame, complement, orthonormal, project_out
 from unsee.geometry.inputs import TIME_LIMIT, Deadline, as_sets, as_vectors
 from unsee.geometry.obstruction import Obstruction, obstruct
-from unsee.geometry.svm import SvmOverlap, fit_svm, svm_overlap
+from unsee.geometry.svm import SvmOverlap, as_penalty, fit_svm, warn_if_unproven
 
 _PENALTY_PER_VARIANCE = 1e-4
 _NUDGE = 1e-3
@@ -32,15 +32,15 @@ class MaxOverlap(Obstruction):
         """Whether the overlap reaches the ceiling or, for "no", the separator parts the scores."""
         if self.verdict != "yes" or self.overlap is None or self.ceiling is None:
             return super().verify(P, Q)
-        outside = project_out(self.ceiling.normal, row_basis(self.normals))
+        P, Q = as_sets(P, Q)
         return bool(
             self.keeps_scores()
             and np.array_equal(self.overlap.removed, self.directions)
             and self.overlap.penalty == self.ceiling.penalty
-            and np.linalg.norm(outside) <= OPTIMALITY * np.linalg.norm(self.ceiling.normal)
             and _reaches(self.overlap, self.ceiling)
             and self.overlap.verify(P, Q)
             and self.ceiling.verify(P, Q)
+            and Frame.around(P, Q).reads_scores(self.ceiling.normal, self.normals)
         )
 
 
@@ -60,14 +60,15 @@ def max_overlap(P: Any, Q: Any, normals: Any = None, *, penalty: float | None = 
     normals = touching.normals
     if touching.verdict == "no":
         return MaxOverlap("no", normals, touching.directions, separator=touching.separator)
-    ceiling = _score_svm(P, Q, normals, penalty)
-    free = complement(normals)
-    part = free @ ceiling.pull(P, Q)
-    directions = normals[:0]
-    if np.linalg.norm(part) > RESOLUTION * np.linalg.norm(free * Frame.around(P, Q).extent):
-        directions = row_basis((part @ free)[None])
-    overlap = replace(ceiling, removed=directions)
-    return MaxOverlap("yes", normals, directions, overlap=overlap, ceiling=ceiling)
+    frame = Frame.around(P, Q)
+    basis = frame.score_basis(normals)
+    penalty = _default_penalty(P, Q, basis, frame) if penalty is None else as_penalty(penalty)
+    svm = fit_svm(P, Q, penalty, basis, basis[:0])
+    part = project_out(project_out(svm.pull(P, Q), basis), basis)
+    if (np.abs(part) > RESOLUTION * frame.unit).any():
+        svm = replace(svm, removed=orthonormal(part[None]))
+    warn_if_unproven(svm, P, Q)
+    return MaxOverlap("yes", normals, svm.removed, overlap=svm, ceiling=svm)
 
 
 def climb_overlap(
@@ -133,17 +134,15 @@ class _Hill:
             return best
 
     def at(self, position: Floats) -> SvmOverlap:
-        direction = position @ self.free / np.linalg.norm(position)
-        return fit_svm(self.P, self.Q, self.ceiling.penalty, direction[None])
+        removed = position[None] @ self.free / np.linalg.norm(position)
+        return fit_svm(self.P, self.Q, self.ceiling.penalty, complement(removed), removed)
 
 
-def _score_svm(P: Floats, Q: Floats, normals: Floats, penalty: float | None) -> SvmOverlap:
-    if penalty is None:
-        X, basis = np.vstack([P, Q]), row_basis(normals)
-        overall = X.var(axis=0).mean()
-        variance = (X @ basis.T).var(axis=0).mean() if len(basis) else overall
-        penalty = _PENALTY_PER_VARIANCE * float(max(variance, RESOLUTION * overall) or 1)
-    return svm_overlap(P, Q, penalty, complement(normals))
+def _default_penalty(P: Floats, Q: Floats, basis: Floats, frame: Frame) -> float:
+    X = np.vstack([P, Q]) - frame.centre
+    variance = (X @ basis.T if len(basis) else X).var(axis=0).mean()
+    # Under a smaller penalty than the second, an SVM could profit from rounding in the columns.
+    return float(max(_PENALTY_PER_VARIANCE * variance, frame.noise @ frame.noise))
 
 
 def _reaches(overlap: SvmOverlap, ceiling: SvmOverlap) -> bool:

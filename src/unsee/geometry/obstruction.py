@@ -7,7 +7,14 @@ import numpy as np
 
 from unsee.arrays import Floats
 from unsee.geometry.certificates import Answer, InteriorWitness, Separation, Verdict, Witness
-from unsee.geometry.frame import RESOLUTION, TOLERANCE, Frame, are_orthogonal, project_out
+from unsee.geometry.frame import (
+    RESOLUTION,
+    TOLERANCE,
+    Frame,
+    are_orthogonal,
+    orthonormal,
+    project_out,
+)
 from unsee.geometry.inputs import as_sets, as_vectors
 from unsee.geometry.linear import separate_along
 from unsee.validation import check_number
@@ -134,13 +141,7 @@ def free_directions(frame: Frame, vectors: Floats, normals: Floats) -> Floats:
     """Orthonormal directions, in the points' units, for placed `vectors` that change no score."""
     axes = frame.score_axes(normals)
     _, singular, rows = np.linalg.svd(project_out(vectors, axes), full_matrices=False)
-    rows = project_out(rows[singular > RESOLUTION], axes)
-    directions = np.empty((0, len(frame.unit)))
-    # Gram-Schmidt, done twice, keeps the digits of small columns, where an SVD would not.
-    for row in rows * frame.unit:
-        row = project_out(project_out(row, directions), directions)
-        directions = np.vstack([directions, row / np.linalg.norm(row)])
-    return directions
+    return orthonormal(project_out(rows[singular > RESOLUTION], axes) * frame.unit)
 
 
 def _conclude(P: Floats, Q: Floats, normals: Floats, answer: Separation) -> Obstruction:

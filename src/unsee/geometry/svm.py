@@ -17,7 +17,6 @@ from unsee.geometry.frame import (
     are_orthogonal,
     complement,
     project_out,
-    row_basis,
     signed_rows,
 )
 from unsee.geometry.inputs import as_sets, as_vectors
@@ -56,9 +55,10 @@ class SvmOverlap:
             return False
         heights = np.concatenate([P @ self.normal - self.offset, self.offset - Q @ self.normal])
         cost = self.penalty * self.normal @ self.normal + np.maximum(1 - heights, 0).mean()
-        pull = project_out(self.pull(P, Q), row_basis(self.removed))
+        frame = Frame.around(P, Q)
+        pull = project_out(self.pull(P, Q), frame.removed_basis(self.removed))
         bound = self.weights.sum() - pull @ pull / (4 * self.penalty)
-        rounding = RESOLUTION + Frame.around(P, Q).noise @ np.abs(self.normal)
+        rounding = RESOLUTION + frame.noise @ np.abs(self.normal)
         return bool(
             are_orthogonal(self.normal[None], self.removed)
             and 0 <= self.weights.min() <= self.weights.max() <= 1 / n
@@ -79,23 +79,33 @@ def svm_overlap(P: Any, Q: Any, penalty: float, removed: Any = None) -> SvmOverl
     0.975
     """
     P, Q = as_sets(P, Q)
+    removed = as_vectors(removed, "removed", P.shape[1])
+    return warn_if_unproven(fit_svm(P, Q, as_penalty(penalty), complement(removed), removed), P, Q)
+
+
+def as_penalty(penalty: Any) -> float:
+    """λ as a positive number."""
     if check_number("penalty", penalty, 0) == 0:
         raise InputError("penalty must be above 0. Use `separate` for a classifier without one.")
-    result = fit_svm(P, Q, penalty, as_vectors(removed, "removed", P.shape[1]))
+    return float(penalty)
+
+
+def warn_if_unproven(result: SvmOverlap, P: Floats, Q: Floats) -> SvmOverlap:
+    """`result`, with a warning if it fails its own check."""
     if not result.verify(P, Q):
         warnings.warn(
             "Rounding hides whether this SVM is the best, so its cost is only an upper bound on "
             "the overlap. Bring the columns to like scales, or raise the penalty.",
             UnseeWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
     return result
 
 
-def fit_svm(P: Floats, Q: Floats, penalty: float, removed: Floats) -> SvmOverlap:
-    """`svm_overlap` without its checks."""
+def fit_svm(P: Floats, Q: Floats, penalty: float, axes: Floats, removed: Floats) -> SvmOverlap:
+    """The best SVM along the orthonormal `axes`, claimed to be the best that `removed` leaves."""
     X = np.vstack([P, Q])
-    centre, axes = X.mean(axis=0), complement(removed)
+    centre = X.mean(axis=0)
     value, plane, weights = _minimise(signed_rows((X - centre) @ axes.T, len(P)), penalty)
     normal = plane[:-1] @ axes
     return SvmOverlap(value, normal, float(normal @ centre - plane[-1]), weights, penalty, removed)

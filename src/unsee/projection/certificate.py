@@ -7,7 +7,7 @@ import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.geometry import SvmOverlap, Witness
-from unsee.geometry.frame import project_out, row_basis
+from unsee.geometry.frame import Frame, project_out, row_basis
 from unsee.geometry.inputs import as_vectors
 from unsee.labels import Classes, Label, read_labels
 from unsee.projection.logistic import log_probabilities
@@ -73,10 +73,8 @@ class Overlap:
         P, Q = data.X[self.p_rows], data.X[self.q_rows]
         if isinstance(self.proof, Witness):
             return self.proof.verify(P, Q, data.removed)
-        outside = project_out(self.proof.normal, row_basis(data.normals))
-        reads_scores = np.linalg.norm(outside) <= TOLERANCE * np.linalg.norm(self.proof.normal)
-        overlap = replace(self.proof, removed=row_basis(data.removed))
-        return bool(reads_scores) and overlap.verify(P, Q)
+        reads_scores = Frame.around(P, Q).reads_scores(self.proof.normal, data.normals)
+        return reads_scores and replace(self.proof, removed=data.removed).verify(P, Q)
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,9 @@ from unsee.ranking import class_auc, concordance
 from unsee.streaming.batches import Batch, Source
 from unsee.streaming.sampling import Sample
 
-_NO_PENALTY = 1e-9
-"""Too small to move a finite optimum, yet it bounds the weights of a group that stands apart."""
+_NO_PENALTY = 1e-13
+"""Bounds the weights of a group that stands apart. It leaves a gradient of up to about √(n · this),
+which must stay within the certificate's tolerance."""
 
 _START_PENALTY = 1e-2
 """A group may stand apart in a sample only. Its weights must not start out of reach."""

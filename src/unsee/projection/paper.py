@@ -8,8 +8,6 @@ import numpy as np
 from unsee import geometry
 from unsee.arrays import Floats, Ints
 from unsee.errors import ImpossibleError, InputError
-from unsee.geometry.frame import Frame, row_basis
-from unsee.geometry.obstruction import free_directions
 from unsee.labels import Classes, Label
 from unsee.projection.certificate import Overlap
 from unsee.projection.kept import Kept
@@ -58,14 +56,10 @@ def kirchberger(rows: Batch, normals: Floats) -> tuple[Floats, Overlap]:
 def max_overlap(rows: Batch, normals: Floats) -> tuple[Floats, Overlap]:
     """The direction after which the SVM overlap is largest (Appendix A)."""
     p, q = _sides(rows)
-    P, Q = rows.X[p], rows.X[q]
-    found = geometry.max_overlap(P, Q, normals)
+    found = geometry.max_overlap(rows.X[p], rows.X[q], normals)
     _check_found(found)
     assert found.overlap is not None
-    # A right angle in the columns' own units can still move the scores, if those differ widely.
-    frame = Frame.around(P, Q)
-    directions = free_directions(frame, row_basis(found.directions / frame.unit), normals)
-    return directions, Overlap(rows.numbers[p], rows.numbers[q], found.overlap)
+    return found.directions, Overlap(rows.numbers[p], rows.numbers[q], found.overlap)
 
 
 PAPER_METHODS: dict[str, _Method] = {"kirchberger": kirchberger, "max_overlap": max_overlap}

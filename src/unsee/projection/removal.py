@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.arrays import Floats
+from unsee.geometry.frame import orthonormal
 from unsee.projection.moments import Moments
 
 _AMPLE_ROWS_PER_COLUMN = 10
@@ -44,10 +45,3 @@ class Removal:
         """A new array, of the type of `X`."""
         shifts = np.dot(X @ self.readers.T - self.readers @ self.mean, self.directions)
         return np.subtract(X, shifts, out=shifts).astype(X.dtype, copy=False)
-
-
-def orthonormal(directions: Floats) -> Floats:
-    """Orthonormal rows with the span of the independent rows of `directions`."""
-    # Householder QR is accurate in every coordinate only if the large ones come first.
-    order = np.argsort(-np.abs(directions).max(axis=0, initial=0), kind="stable")
-    return np.linalg.qr(directions.T[order])[0][np.argsort(order)].T
