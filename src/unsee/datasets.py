@@ -14,7 +14,7 @@ _SEPARATION = 7.0
 def make_syn(n_rows: int = 1000, random_state: int | None = 0) -> tuple[Floats, Ints, Ints]:
     """The Syn data of *Fair Neighbor Embedding*: features, sensitive group, and cluster.
 
-    Columns 1 to 3 hold three Gaussian clusters, the sensitive groups. Columns 4 and 5 hold three
+    Columns 0 to 2 hold three Gaussian clusters, the sensitive groups. Columns 3 and 4 hold three
     more that are independent of them. A plain map shows nine islands; a fair one shows three.
 
     >>> X, sensitive, cluster = make_syn()

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from unsee.errors import InputError, UnseeWarning
 from unsee.estimators.fair_map import FairMap
 from unsee.estimators.nerv import FairNeRV
 from unsee.metrics import fair_scale, neighbor_recall
-from unsee.validation import check_count
+from unsee.validation import check_count, check_number
 
 __all__ = ["TradeOff", "Tuning", "trade_off", "tune_fair_nerv"]
 
@@ -22,15 +22,18 @@ _LIMITS = (0.55, 0.6, 0.7, 0.8, 0.9, 1.0)
 _WEIGHTS = ("tau_within", "tau_between", "beta", "gamma", "omega")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TradeOff:
-    """One map on the curve. `recall` counts neighbours of any group, `group_recall` of the own."""
+    """One map on the curve: the `embedding` that reached `leakage` when asked for `max_leakage`.
+
+    `recall` is `metrics.neighbor_recall` among all rows, and `group_recall` inside each group.
+    """
 
     max_leakage: float
     leakage: float
     recall: float
     group_recall: float
-    embedding: Floats
+    embedding: Floats = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,10 @@ def trade_off(
 ) -> list[TradeOff]:
     """Leakage against structure, from a copy of `model` for each `max_leakage` in `limits`."""
     model = FairMap(random_state=0) if model is None else model
+    _check_model(model, FairMap)
+    if np.ndim(limits) != 1:
+        raise InputError(f"limits must be a list of AUCs, such as [0.55, 1], not {limits!r}.")
+    limits = [check_number("Each of limits", limit, 0.5, 1) for limit in limits]
     if model.metric != "euclidean":
         raise InputError("trade_off measures recall by Euclidean distance. Use that metric.")
     curve = []
@@ -81,6 +88,7 @@ def tune_fair_nerv(
     ran five rounds of 3,600 trials. Judge `best` on other rows, since its score here is lucky.
     """
     model = FairNeRV() if model is None else model
+    _check_model(model, FairNeRV)
     rng = np.random.default_rng(random_state)
     draws = qmc.LatinHypercube(len(_WEIGHTS), rng=rng).random(check_count("n_trials", n_trials))
     draws[:, 1] = draws[:, 0] + draws[:, 1] * (1 - draws[:, 0])
@@ -96,3 +104,8 @@ def tune_fair_nerv(
     scores = [float(np.median([score(weights, seed) for seed in seeds])) for weights in settings]
     trials = ({**weights, "f1_avg": f1} for weights, f1 in zip(settings, scores, strict=True))
     return Tuning(clone(model).set_params(**settings[np.argmax(scores)]), tuple(trials))
+
+
+def _check_model(model: Any, kind: type) -> None:
+    if not isinstance(model, kind):
+        raise InputError(f"model must be a {kind.__name__}(...), not {model!r}.")

@@ -38,7 +38,7 @@ def test_soft_f1_of_two_far_pairs():
 def test_a_sampled_curve_is_close_to_the_whole(monkeypatch):
     _, Y, _, clusters = noisy_map(1500)
     _, whole = metrics.soft_f1_curve(Y, clusters)
-    monkeypatch.setattr(metrics.fairness, "MAX_ROWS", 1000)
+    monkeypatch.setattr(metrics.fairness, "_MAX_ROWS", 1000)
     k, sampled = metrics.soft_f1_curve(Y, clusters, max_queries=500)
     assert (len(k), k[-1]) == (999, 1499)
     np.testing.assert_allclose(sampled[10:], whole[k - 1][10:], atol=0.03)
@@ -80,16 +80,13 @@ def test_bad_input_is_named():
         metrics.trustworthiness(X, Y)
     with pytest.raises(unsee.InputError, match="one class only"):
         metrics.fair_scale(Y, groups, np.zeros(20))
+    with pytest.raises(unsee.InputError, match=r"max_queries .* not -5"):
+        metrics.soft_f1_curve(Y, groups, max_queries=-5)
 
 
-def test_tuning_returns_the_weights_of_its_best_trial():
-    X, sensitive, cluster = unsee.datasets.make_syn(270)
-    model = unsee.FairNeRV(max_iter=300)
-    tuning = unsee.tuning.tune_fair_nerv(
-        X, cluster, sensitive_features=sensitive, n_trials=10, model=model
-    )
-    best = dict(max(tuning.trials, key=lambda trial: trial["f1_avg"]))
-    assert best.pop("f1_avg") > min(trial["f1_avg"] for trial in tuning.trials)
-    assert tuning.best.get_params() == model.get_params() | best
-    assert all(trial["tau_within"] <= trial["tau_between"] for trial in tuning.trials)
-    assert sorted(int(10 * trial["beta"]) for trial in tuning.trials) == list(range(10))
+def test_a_group_that_has_no_clusters_does_not_shift_the_level_of_chance():
+    _, Y, _, clusters = noisy_map(200)
+    groups = np.where(np.arange(200) < 190, np.arange(200) % 2, 2)
+    partly = metrics.fair_scale(Y, groups, np.where(groups < 2, clusters, np.nan))
+    assert partly == metrics.fair_scale(Y[:190], groups[:190], clusters[:190])
+    assert partly.k_fair < 189

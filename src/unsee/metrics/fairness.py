@@ -8,9 +8,9 @@ from unsee.arrays import Floats, Ints
 from unsee.errors import InputError
 from unsee.labels import Classes, check_varies
 from unsee.metrics.sampling import MAX_QUERIES, blocks, by_distance, read_classes, sample
-from unsee.validation import as_matrix
+from unsee.validation import as_matrix, check_count
 
-MAX_ROWS = 20_000
+_MAX_ROWS = 20_000
 """A larger map is thinned to this many rows, and k is scaled back to the whole."""
 _FAIR_BAND = 0.01
 """A score counts as chance within this share of the way from chance to 1."""
@@ -32,8 +32,8 @@ def soft_f1_curve(Y: Any, labels: Any, *, max_queries: int = MAX_QUERIES) -> tup
     `max_queries` rows, a sample of each class is voted on.
     """
     Y = as_matrix(Y, "Y", min_rows=3)
-    k, (curve,) = _curves(Y, [read_classes(labels, len(Y), "labels")], max_queries)
-    return k, curve
+    k, Y, (label,) = _labelled_rows(Y, [read_classes(labels, len(Y), "labels")])
+    return k, _soft_f1(Y, label, max_queries)
 
 
 def fair_scale(Y: Any, groups: Any, clusters: Any, *, max_queries: int = MAX_QUERIES) -> FairScale:
@@ -47,24 +47,27 @@ def fair_scale(Y: Any, groups: Any, clusters: Any, *, max_queries: int = MAX_QUE
     """
     Y = as_matrix(Y, "Y", min_rows=3)
     labels = [read_classes(groups, len(Y), "groups"), read_classes(clusters, len(Y), "clusters")]
-    k, (group_f1, cluster_f1) = _curves(Y, labels, max_queries)
+    k, Y, labels = _labelled_rows(Y, labels)
+    group_f1, cluster_f1 = (_soft_f1(Y, label, max_queries) for label in labels)
     chance = 1 / len(labels[0].names)
     unfair = np.flatnonzero(np.abs(group_f1 - chance) > _FAIR_BAND * (1 - chance))
     first = min(unfair[-1] + 1, len(k) - 1) if len(unfair) else 0
     return FairScale(int(k[first]), float(cluster_f1[first]), float(cluster_f1[first:].mean()))
 
 
-def _curves(Y: Floats, labels: list[Classes], max_queries: int) -> tuple[Ints, list[Floats]]:
+def _labelled_rows(Y: Floats, labels: list[Classes]) -> tuple[Ints, Floats, list[Classes]]:
+    """The scales k, and the map and the labels of a sample of the rows that have every label."""
     known = np.flatnonzero(np.all([label.known for label in labels], axis=0))
     if len(known) < 3:
         raise InputError(f"Only {len(known)} rows have every label. At least 3 are needed.")
-    rows = sample(known, MAX_ROWS)
+    rows = sample(known, _MAX_ROWS)
     k = np.round(np.arange(1, len(rows)) * (len(known) - 1) / (len(rows) - 1)).astype(int)
-    return k, [_soft_f1(Y[rows], label.take(rows), max_queries) for label in labels]
+    return k, Y[rows], [label.take(rows) for label in labels]
 
 
 def _soft_f1(Y: Floats, label: Classes, max_queries: int) -> Floats:
     check_varies(label)
+    max_queries = check_count("max_queries", max_queries)
     n, n_classes = len(Y), len(label.names)
     hits, received = np.zeros((2, n_classes, n - 1))
     for code, count in enumerate(label.counts):

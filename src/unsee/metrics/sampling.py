@@ -10,7 +10,6 @@ from unsee.arrays import Floats, Ints
 from unsee.compute import spans
 from unsee.errors import InputError
 from unsee.labels import Classes, as_classes, combine, read_labels
-from unsee.validation import check_count
 
 MAX_QUERIES = 2000
 _BLOCK_CELLS = 2**22
@@ -18,7 +17,7 @@ _BLOCK_CELLS = 2**22
 
 def sample(rows: Ints, count: int) -> Ints:
     """At most `count` of `rows`, in order; the same ones each time."""
-    if len(rows) <= check_count("max_queries", count):
+    if len(rows) <= count:
         return rows
     return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
 

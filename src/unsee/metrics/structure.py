@@ -6,6 +6,7 @@ all the rows.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from unsee.errors import InputError
 from unsee.metrics.sampling import MAX_QUERIES, blocks, read_classes, sample, squared_distances
 from unsee.validation import as_matrix, check_count, check_number
 
-_Score = Callable[[Floats, Floats], Floats]
+_RowScore = Callable[[Floats, Floats], Floats]
 """One or more scores for each query, from its squared distances in the input and on the map."""
 
 
@@ -29,9 +30,11 @@ def neighbor_recall(
     k = check_count("k", k)
 
     def score(before: Floats, after: Floats) -> Floats:
-        return (_nearest(before, k)[:, :, None] == _nearest(after, k)[:, None]).sum(axis=(1, 2)) / k
+        is_near = np.zeros(before.shape, bool)
+        np.put_along_axis(is_near, _nearest(before, k), True, axis=1)
+        return np.take_along_axis(is_near, _nearest(after, k), axis=1).mean(axis=1)
 
-    return float(_mean_score(X, Y, groups, score, k + 1, max_queries))
+    return float(_mean_score(*_read_pair(X, Y), groups, score, k + 1, max_queries))
 
 
 def trustworthiness(
@@ -39,23 +42,16 @@ def trustworthiness(
 ) -> float:
     """Venna and Kaski's measure of false neighbours: 1 if `Y` has none, about 0.5 by chance."""
     k = check_count("k", k)
-
-    def score(before: Floats, after: Floats) -> Floats:
-        return _rank_score(before, after, k)
-
-    return float(_mean_score(X, Y, groups, score, 2 * k + 1, max_queries))
+    score = partial(_rank_score, k=k)
+    return float(_mean_score(*_read_pair(X, Y), groups, score, 2 * k + 1, max_queries))
 
 
 def continuity(
     X: Any, Y: Any, groups: Any = None, *, k: int = 15, max_queries: int = MAX_QUERIES
 ) -> float:
     """Venna and Kaski's measure of lost neighbours: `trustworthiness` the other way round."""
-    k = check_count("k", k)
-
-    def score(before: Floats, after: Floats) -> Floats:
-        return _rank_score(after, before, k)
-
-    return float(_mean_score(X, Y, groups, score, 2 * k + 1, max_queries))
+    X, Y = _read_pair(X, Y)
+    return trustworthiness(Y, X, groups, k=k, max_queries=max_queries)
 
 
 def smoothed_precision_recall(
@@ -77,16 +73,22 @@ def smoothed_precision_recall(
         false, missed = np.exp(log_q) * (log_q - log_p), np.exp(log_p) * (log_p - log_q)
         return np.column_stack([false.sum(axis=1), missed.sum(axis=1)])
 
+    X, Y = _read_pair(X, Y)
     precision, recall = _mean_score(X, Y, groups, score, int(perplexity) + 2, max_queries)
     return float(precision), float(recall)
 
 
-def _mean_score(
-    X: Any, Y: Any, groups: Any, score: _Score, min_rows: int, max_queries: int
-) -> Floats:
+def _read_pair(X: Any, Y: Any) -> tuple[Floats, Floats]:
     X, Y = as_matrix(X, "X"), as_matrix(Y, "Y")
     if len(X) != len(Y):
         raise InputError(f"X has {len(X)} rows, but Y has {len(Y)}. Give the map of these rows.")
+    return X, Y
+
+
+def _mean_score(
+    X: Floats, Y: Floats, groups: Any, score: _RowScore, min_rows: int, max_queries: int
+) -> Floats:
+    max_queries = check_count("max_queries", max_queries)
     classes = read_classes(np.zeros(len(X)) if groups is None else groups, len(X), "groups")
     large = np.flatnonzero(classes.counts >= min_rows)
     if len(large) == 0:
