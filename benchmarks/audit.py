@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import unsee
-from unsee.cli.loading import load
+from unsee.cli.loading import scan_file
 from unsee.cli.options import Format, Roles
 
 ADULT_COLUMNS = (
@@ -37,7 +37,9 @@ def timed(function, *args, **kwargs):
 
 
 def audit_against_fit(path):
-    data = load(path, Roles(hide=["sex"], show=["income"]), Format(names=ADULT_COLUMNS))
+    data = scan_file(
+        path, Roles(hide=["sex"], show=["income"]), Format(names=ADULT_COLUMNS)
+    ).whole()
     model = unsee.FairMap(random_state=0)
     Y, fitting = timed(model.fit_transform, data.X, sensitive_features=data.hidden)
     audit, auditing = timed(

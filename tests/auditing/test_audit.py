@@ -1,6 +1,8 @@
 """`unsee.audit` finds planted leaks, finds none in noise, and takes any transformer."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import unsee
 from unsee import FairProjection, InputError
+from unsee.auditing.result import is_shown_within
 
 N = 1200
 
@@ -78,6 +81,36 @@ def test_a_leak_in_one_subgroup_is_found_and_named(rng, z):
     assert found["verdict"] == "leaks"
     assert [s["name"] for s in found["subgroups"] if s["verdict"] == "leaks"] == ["Bern"]
     assert found["leakage"] == found["subgroups"][0]["after"] > 0.85
+
+
+@pytest.mark.parametrize("names", ["ab", "abc"])
+def test_a_leak_in_the_combination_of_hidden_columns_alone_is_found(rng, names):
+    hidden = {name: rng.integers(2, size=240) for name in names}
+    X = rng.normal(size=(240, 1)) + 9 * (sum(hidden.values()) % 2)[:, None]
+    found = unsee.audit(X, sensitive_features=hidden).to_dict()
+    assert "leaks" not in {p["verdict"] for p in found["probes"]}
+    assert (found["verdict"], found["leakage"] > 0.99) == ("leaks", True)
+    assert found["subgroups"][0]["label"] == " & ".join(names[1:])
+    assert "their combination" in found["advice"][-1]
+
+
+def test_hidden_columns_that_go_together_do_not_leak_each_other(rng, z):
+    hidden = {"z": z, "near z": z ^ (rng.random(N) < 0.1)}
+    assert unsee.audit(rng.normal(size=(N, 2)), sensitive_features=hidden).verdict == "hidden"
+
+
+def test_the_summary_opens_with_the_column_that_decides(rng, z):
+    hidden = {"other": rng.integers(2, size=60), "z": z[:60]}
+    found = unsee.audit(z[:60, None], sensitive_features=hidden).to_dict()
+    assert found["summary"][0].startswith("z leaks")
+
+
+def test_few_rows_do_not_show_that_a_limit_holds(rng, z):
+    few, many = (unsee.audit(np.zeros((n, 1)), sensitive_features=z[:n]) for n in (60, N))
+    assert max(few.leakage, many.leakage) < 0.55
+    assert (few.verdict, many.verdict) == ("inconclusive", "hidden")
+    assert [is_shown_within(few, limit) for limit in (0.55, 0.6, 0.8)] == [False, False, True]
+    assert is_shown_within(many, 0.55)
 
 
 def test_a_map_that_pairs_opposite_groups_leaks(rng):
@@ -146,7 +179,7 @@ def test_distortion_and_survival_have_their_known_values(rng, z):
     assert found["distortion"]["movement"] == pytest.approx(0.5, abs=0.03)
     assert found["labels"][0]["before"] == pytest.approx(5 / 6, abs=0.03)
     assert found["warnings"][0].startswith("s fell from 0.8")
-    assert audit(X, z, result=-X)["distortion"]["neighbors_kept"] == 1
+    assert audit(X, z, result=-X)["distortion"]["neighbor_recall"] == 1
 
 
 class CleansItsFitRows:
@@ -195,6 +228,19 @@ def test_the_json_is_strict_and_repeatable(rng, z):
     first, second = (json.dumps(audit(X, z[:100]), allow_nan=False) for _ in range(2))
     assert first == second
     assert list(json.loads(first))[:2] == ["verdict", "leakage"]
+
+
+def test_the_manual_names_every_key_of_the_json(rng):
+    def keys(value):
+        if isinstance(value, dict):
+            return set(value).union(*map(keys, value.values()))
+        return set().union(*map(keys, value)) if isinstance(value, list) else set()
+
+    Y = rng.uniform(size=(210, 2))
+    found = audit(Y, np.digitize(Y[:, 0], [0.3, 0.7]), np.arange(210) % 2)
+    assert all(found[key] for key in ("subgroups", "regions", "columns", "labels"))
+    manual = (Path(__file__).parents[2] / "docs/audit.md").read_text("utf-8")
+    assert keys(found) <= set(re.findall(r"`(\w+)`", manual.partition("## JSON")[2]))
 
 
 @pytest.mark.parametrize(
@@ -249,4 +295,22 @@ def test_a_leak_that_moves_into_a_category_is_named():
         feature_names=["height", "job=cook", "age"],
     ).to_dict()
     assert any("into columns" in line and "job=cook" in line for line in found["warnings"])
-    assert any("job" in line and "=" not in line for line in found["advice"])
+    # Without the column that took the leak in, it would only move on to another.
+    assert found["advice"][-1].endswith("reveal the most: height.")
+
+
+@pytest.mark.parametrize(
+    ("names", "advised"),
+    [
+        ([f"year={year}" for year in range(2000, 2012)], "year"),
+        (["q1", "q2", "q3", "q4"], "q1"),
+        ([f"dim_{at}" for at in range(12)], None),
+        (["x", "y"], None),
+    ],
+)
+def test_only_columns_that_mean_something_are_to_be_left_out(rng, z, names, advised):
+    X = rng.normal(size=(90, len(names)))
+    X[:, 0] += 9 * z[:90]
+    found = audit(X, z[:90], feature_names=names)
+    assert found["columns"][0]["name"] == names[0]
+    assert re.findall(r"reveal the most: (.*)\.", found["advice"][-1]) == [advised] * bool(advised)

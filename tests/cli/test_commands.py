@@ -112,6 +112,14 @@ def test_audit_fails_above_a_limit_and_still_writes_its_files(people, run):
 def test_audit_passes_below_a_limit_and_can_print_json_alone(people, run):
     result = run("audit people.csv --hide sex --ignore height --fail-above 0.6 --json -")
     assert json.loads(result.out)["leakage"] < 0.6
+    assert "Warning" not in result.err
+
+
+def test_a_check_that_passes_on_few_rows_says_so(people, run):
+    people[:60].assign(same=[0, 0, 1] * 20)[["sex", "same"]].to_csv("few.csv", index=False)
+    leakage = json.loads(run("audit few.csv --hide sex --json -").out)["leakage"]
+    result = run(f"audit few.csv --hide sex --fail-above {leakage + 0.01}")
+    assert "with so few rows" in result.err
 
 
 def test_a_check_that_could_not_measure_fails(people, run):
@@ -180,7 +188,7 @@ def test_interruption_is_quiet(people, run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("unsee.cli.loading.scan", interrupt)
+    monkeypatch.setattr("unsee.cli.loading.scan_file", interrupt)
     assert run("project people.csv --hide sex --out o.csv", status=130).err == "Interrupted.\n"
 
 

@@ -9,8 +9,9 @@ import polars as pl
 import pytest
 
 from unsee import InputError, TableEncoder, UnseeWarning, read_table
+from unsee.caller import as_command
 from unsee.cli import main
-from unsee.cli.loading import load, scan, scan_like
+from unsee.cli.loading import scan_file, scan_like
 from unsee.cli.options import Format, Roles
 from unsee.tables import Recipe, limits, table
 from unsee.tables.encoding import Encoding, OneHot, Scaling
@@ -54,6 +55,10 @@ def save(frame, name):
     return Path(name)
 
 
+def load(*arguments):
+    return scan_file(*arguments).whole()
+
+
 def through_json(recipe):
     return Recipe.from_data(json.loads(json.dumps(recipe.to_data(), allow_nan=False)))
 
@@ -63,17 +68,17 @@ def test_batches_add_up_to_the_whole(people, small_batches, name):
     numbers = people.select("height", "late").fill_null(strategy="mean").to_numpy()
     towns = [people["town"].eq_missing(town) for town in ('a,\n"b"', "Oslo", "Rome", None)]
     expected = np.column_stack([(numbers - numbers.mean(0)) / numbers.std(0), *towns])
-    stream = scan(save(people, name), ROLES, Format())
+    scan = scan_file(save(people, name), ROLES, Format())
     for _ in range(2):
-        batches = list(stream)
+        batches = list(scan)
         assert len(batches) > 3
         np.testing.assert_allclose(np.vstack([rows.X for rows in batches]), expected, atol=1e-8)
         assert {rows.kept[0].names for rows in batches} == {("1", "2", "3")}
-    data = stream.whole()
+    data = scan.whole()
     assert data.hidden[0].codes.tolist() == [1] * 2000 + [0] * 1000
     assert data.kept[0].codes.tolist() == (people["grade"] - 1).to_list()
     assert data.shown[0].values.tolist() == people["pay"].to_list()
-    stream.write(Path("o.parquet"), list("abcdef"), ((rows, rows.X) for rows in stream))
+    scan.write(Path("o.parquet"), list("abcdef"), ((rows, rows.X) for rows in scan))
     written = pl.read_parquet("o.parquet")
     assert written.drop(*"abcdef").equals(people.select("code", "grade", "pay"))
     np.testing.assert_array_equal(written.select(*"abcdef"), data.X)
@@ -84,7 +89,7 @@ def test_python_gets_the_commands_features(people):
     for frame in (people, people.to_pandas(), read_table("p.csv")):
         encoder = TableEncoder(ignore=["sex", "grade", "pay"])
         np.testing.assert_array_equal(encoder.fit_transform(frame), data.X)
-        assert encoder.get_feature_names_out().tolist() == data.encoder.feature_names
+        assert encoder.get_feature_names_out().tolist() == data.encoding.feature_names
 
 
 def test_faults_deep_in_a_file_are_named(people, small_batches, capsys):
@@ -92,31 +97,31 @@ def test_faults_deep_in_a_file_are_named(people, small_batches, capsys):
     lines[2901] = "02900,tall,1,F,2,0"
     Path("p.csv").write_text("\n".join([*lines, "Source: census"]))
     with pytest.warns(UnseeWarning, match=r"'tall' in row 2901 \(line 2902\)"):
-        assert scan(Path("p.csv"), ROLES, Format()).n_rows == N_ROWS
+        assert scan_file(Path("p.csv"), ROLES, Format()).n_rows == N_ROWS
     assert "line 3002 ('Source: census')" in capsys.readouterr().err
     lines[2901] = "02900,1"
     Path("p.csv").write_text("\n".join(lines))
     with pytest.raises(InputError, match=r"Line 2902 .* has 2 cells"):
-        scan(Path("p.csv"), ROLES, Format())
+        scan_file(Path("p.csv"), ROLES, Format())
 
 
 def test_a_kind_is_settled_on_all_rows(people, small_batches):
     frame = people.with_columns(late=pl.Series(["1", "2"] * 1000 + ["many"] * 1000))
-    assert "late=many" in load(save(frame, "p.csv"), ROLES, Format()).encoder.feature_names
+    assert "late=many" in load(save(frame, "p.csv"), ROLES, Format()).encoding.feature_names
 
 
 def test_only_the_whole_has_a_size_limit(people, monkeypatch):
     monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1000)
-    stream = scan(save(people, "p.csv"), ROLES, Format())
+    scan = scan_file(save(people, "p.csv"), ROLES, Format())
     with pytest.raises(InputError, match="held in memory whole"):
-        stream.whole()
+        scan.whole()
 
 
 def test_a_file_that_changes_between_passes_is_refused(people, small_batches):
-    stream = scan(save(people, "p.csv"), ROLES, Format())
+    scan = scan_file(save(people, "p.csv"), ROLES, Format())
     save(people[:2500], "p.csv")
     with pytest.raises(InputError, match="changed while"):
-        list(stream)
+        list(scan)
 
 
 def test_some_labels_by_id(people, small_batches, capsys):
@@ -157,18 +162,18 @@ def test_labels_by_row_for_an_array(people, small_batches, labels):
 def test_labels_that_do_not_match(people, content, id, message):
     Path("l.csv").write_text(content)
     roles = Roles(hide=["sex"], id=id, labels=Path("l.csv"))
-    with pytest.raises(InputError, match=message):
+    with as_command(), pytest.raises(InputError, match=message):
         load(save(people.drop("sex"), "p.csv"), roles, Format())
 
 
 def test_a_recipe_reads_a_later_file(people):
     data = load(save(people, "p.csv"), ROLES, Format())
-    recipe = through_json(data.stream.recipe)
-    assert recipe == data.stream.recipe
+    recipe = through_json(data.scan.recipe)
+    assert recipe == data.scan.recipe
     later = people.select("town", "late", "height", "code").rename(str.upper)
     found = scan_like(save(later, "q.parquet"), recipe, Format()).whole()
     np.testing.assert_array_equal(found.X, data.X)
-    assert found.ids[0] == "CODE"
+    assert found.ids.name == "CODE"
     later = later[:1].with_columns(TOWN=pl.lit("Bern"))
     with pytest.warns(UnseeWarning, match="'Bern', which the model has not seen"):
         found = scan_like(save(later, "q.csv"), recipe, Format()).whole()
@@ -187,7 +192,7 @@ def test_a_recipe_remembers_given_names(people):
         (people.select(reversed(people.columns)), True),
     ]:
         frame.write_csv("q.csv", include_header=has_header)
-        found = scan_like(Path("q.csv"), through_json(data.stream.recipe), Format()).whole()
+        found = scan_like(Path("q.csv"), through_json(data.scan.recipe), Format()).whole()
         np.testing.assert_array_equal(found.X, data.X)
 
 
@@ -218,9 +223,11 @@ def test_a_recipe_that_makes_no_sense_is_refused(change):
 
 def test_adults_recipe_reads_its_test_file(shared, judge):
     roles, folder = Roles(hide=["sex"], keep=["income"]), shared / "data/tables"
-    recipe = scan(folder / "adult.data", roles, Format(names=judge.ADULT_COLUMNS)).recipe
+    recipe = scan_file(folder / "adult.data", roles, Format(names=judge.ADULT_COLUMNS)).recipe
     data = scan_like(folder / "adult.test", through_json(recipe), Format()).whole()
-    first = dict(zip(data.encoder.feature_names, data.encoder.to_own_units(data.X)[0], strict=True))
+    first = dict(
+        zip(data.encoding.feature_names, data.encoding.to_own_units(data.X)[0], strict=True)
+    )
     assert len(data.X) == 16281
     assert (first["age"], first["workclass=Private"]) == pytest.approx((25, 1))
     assert data.copied[0].n_unique() == 2

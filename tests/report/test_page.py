@@ -138,6 +138,16 @@ def test_the_notebook_view_has_no_script_and_no_rows(audit):
     assert "<img" not in html
 
 
+def test_a_notebooks_own_styles_do_not_hide_the_verdict(browser):
+    audit = unsee.audit(np.zeros((1000, 1)), sensitive_features=np.arange(1000) % 2)
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.set_content(
+            "<style>.hidden { display: none !important }</style>" + audit._repr_html_()
+        )
+        expect(page.get_by_role("heading", name="Hidden")).to_be_visible()
+
+
 def test_text_cannot_steer_a_terminal():
     X, group, _ = unsee.datasets.make_syn(40)
     assert "a\\x1b[2J leaks" in str(unsee.audit(X, sensitive_features={"a\x1b[2J": group}))

@@ -8,7 +8,7 @@ from unsee import TableEncoder, read_table
 from unsee.errors import InputError, UnseeWarning
 from unsee.tables import (
     MAX_CATEGORIES,
-    Batch,
+    CellBatch,
     Hints,
     LabelColumn,
     Numbers,
@@ -21,12 +21,12 @@ from unsee.tables import (
 
 
 def batch(cells, name="c"):
-    return Batch({name: pl.Series([str(cell) for cell in cells])}, np.arange(len(cells)) + 2)
+    return CellBatch({name: pl.Series([str(cell) for cell in cells])}, np.arange(len(cells)) + 2)
 
 
 def column(cells, name="c", kind=None):
     table = Table("t.csv", lambda _: iter([batch(cells, name)]))
-    return survey(table, [name], {name: kind} if kind else {}).columns[name]
+    return survey(table, [name], {name: kind} if kind else {})[name]
 
 
 def values(cells, kind=None):
@@ -56,7 +56,7 @@ def test_values(cells, expected):
 def test_an_ambiguous_mark_is_not_guessed(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text("a;b\n1.234;1\n2.500;7\n")
-    with pytest.raises(InputError, match=r"'1.234' in row 1 \(line 2\).*--decimal"):
+    with pytest.raises(InputError, match=r"'1.234' in row 1 \(line 2\).*decimal=','"):
         read_table(path)
     assert read_table(path, decimal=".")["a"].to_list() == [1.234, 2.5]
     path.write_text("a;b\n1.234;1,5\n2.500;7\n")
@@ -150,7 +150,7 @@ def test_published_tables(shared, file, has_header, shape, n_numbers, n_aside):
     names = None if has_header else [f"c{i}" for i in range(shape[1])]
     table = open_table(shared / "data/tables" / file, Hints(names=names))
     found = survey(table, table.names, {})
-    features = [column for column in found.columns.values() if not why_no_feature(column)]
-    assert (found.n_rows, len(found.columns)) == shape
+    features = [column for column in found.values() if not why_no_feature(column)]
+    assert (table.n_rows, len(found)) == shape
     assert shape[1] - len(features) == n_aside
     assert sum(isinstance(column, Numbers) for column in features) == n_numbers

@@ -21,7 +21,7 @@ import pytest
 import xlsxwriter
 
 from unsee import InputError, UnseeWarning, read_table
-from unsee.cli.loading import load
+from unsee.cli.loading import scan_file
 from unsee.cli.options import Format, Roles
 from unsee.tables import Block, limits, open_table, write_blocks
 
@@ -241,7 +241,7 @@ def test_damage_gives_a_table_or_an_input_error(saved, capfd, name):
         with suppress(InputError), warnings.catch_warnings():
             warnings.simplefilter("ignore", UnseeWarning)
             n_rows = len(read_table(path))
-            X = load(path, Roles(hide=[]), Format()).X
+            X = scan_file(path, Roles(hide=[]), Format()).whole().X
             assert len(X) == n_rows
             assert np.isfinite(X).all()
     assert "panicked" not in capfd.readouterr().err

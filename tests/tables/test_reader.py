@@ -52,7 +52,7 @@ def read(tmp_path_factory):
 def values(table):
     return {
         name: [value for batch in table.batches() for value in column.to_series(batch)]
-        for name, column in survey(table, table.names, {}).columns.items()
+        for name, column in survey(table, table.names, {}).items()
     }
 
 
@@ -125,7 +125,7 @@ def test_names_keep_a_sparse_first_row(read):
     ids=["mixed", "numbers", "words"],
 )
 def test_a_missing_header_is_refused(read, content):
-    with pytest.raises(InputError, match=r"no header: line 1 .*--names"):
+    with pytest.raises(InputError, match=r"no header: line 1 .*names=\[.*header_line=1"):
         read(content)
 
 
@@ -159,11 +159,11 @@ def test_lines_count_breaks_inside_cells(read):
         (text() + "F,30\n", {}, "Line 14 .* has 2 cells, but the header has 4"),
         (text() + "F,30,1,000,Oslo\n", {}, "Line 14 .* has 5 cells"),
         (text() + 'F,30,1,"Oslo\nM,31,2,Rome\n', {}, "Line 14 opens a quote"),
-        (text(header=None), {"names": ["a", "b"]}, "4 cells, but --names has 2"),
+        (text(header=None), {"names": ["a", "b"]}, "4 cells, but names= has 2"),
         (SAVED["gzip"][:-20], {}, "cut-off gzip"),
         (b"PK\x03\x04rest", {}, "Excel"),
         (bytes(range(9)) * 50, {}, "binary data"),
-        (text(), {"encoding": "klingon"}, "--encoding 'klingon' is unknown"),
+        (text(), {"encoding": "klingon"}, "encoding='klingon' is unknown"),
         (SAVED["cp1252"], {"encoding": "utf-8"}, "not valid utf-8"),
         (text(), {"separator": "::"}, "one character"),
         (text(), {"header_line": 99}, "No row starts on line 99"),
@@ -209,6 +209,6 @@ def test_any_content_gives_whole_columns_or_an_input_error(read, content):
         warnings.simplefilter("ignore", UnseeWarning)
         table = read(content)
         found, (batch,) = survey(table, table.names, {}), table.batches()
-        for column in found.columns.values():
+        for column in found.values():
             why_no_feature(column)
-            assert len(column.to_series(batch)) == found.n_rows
+            assert len(column.to_series(batch)) == table.n_rows

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from unsee.errors import InputError
+from unsee.errors import InputError, UnseeWarning
 from unsee.tables import Block, check_output, write_blocks
 
 
@@ -37,10 +37,19 @@ def test_formulas_stay_text(tmp_path):
     assert [row[0] for row in rows(tmp_path / "t.csv")] == expected
 
 
-def test_batches_tabs_gzip_and_taken_names(tmp_path):
-    blocks = [Block(pl.Series("y", [i]), ["y"], np.array([[i / 2]])) for i in (1, 2)]
+def test_batches_tabs_and_gzip(tmp_path):
+    blocks = [Block(pl.Series("n", [i]), ["y"], np.array([[i / 2]])) for i in (1, 2)]
     write_blocks(tmp_path / "t.tsv.gz", blocks, 2)
-    assert gzip.decompress((tmp_path / "t.tsv.gz").read_bytes()) == b"y\ty_2\n1\t0.5\n2\t1.0\n"
+    assert gzip.decompress((tmp_path / "t.tsv.gz").read_bytes()) == b"n\ty\n1\t0.5\n2\t1.0\n"
+
+
+def test_the_result_keeps_its_names_and_the_others_make_way():
+    copies = [pl.Series("y", ["kept"]), pl.Series("y_2", ["shown"])]
+    block = Block(pl.Series("x", ["id"]), ["x", "y"], np.array([[1.0, 2.0]]), copies)
+    with pytest.warns(UnseeWarning, match="written as '(x_2|y_3)'"):
+        frame = block.to_frame()
+    assert frame.columns == ["x_2", "x", "y", "y_3", "y_2"]
+    assert frame.row(0) == ("id", 1, 2, "kept", "shown")
 
 
 @pytest.mark.parametrize(

@@ -35,12 +35,17 @@ def audit(
 ) -> Audit:
     """Measure how well `sensitive_features` can be read, and say whether it is hidden.
 
-    With neither `transformer` nor `result`, `X` is audited as it stands.
+    With neither `transformer` nor `result`, `X` is audited as it stands. The audit that is
+    returned has `verdict`, `leakage`, `to_dict()` and `to_html(path)`.
 
     Parameters
     ----------
+    X
+        The features; with a `transformer` or a `result`, as they were before.
     y
         Labels that are to be kept. What they reveal of the attribute is the floor.
+    sensitive_features
+        The attribute. Of several columns, each is probed alone and inside the others' groups.
     transformer
         Any scikit-learn transformer or pipeline. Copies of it are fitted without the tested rows,
         and get `y`, and `sensitive_features` and `within` if they take them.
@@ -56,6 +61,8 @@ def audit(
         Names for the columns of `X`, if it has none of its own.
     max_leakage
         The AUC up to which the attribute counts as hidden.
+    random_state
+        The seed of the folds and samples.
 
     Examples
     --------

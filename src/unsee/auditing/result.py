@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from unsee.arrays import Floats
 from unsee.probing.case import Case
 from unsee.probing.findings import Conclusion, Measurements, Verdict
+from unsee.probing.rules import least_limit
 from unsee.report.text import prose_lines, table_lines
 from unsee.tables import check_writable, replacing
 from unsee.wording import printable
@@ -33,7 +33,10 @@ class Audit:
 
     @property
     def leakage(self) -> float | None:
-        """The worst two-sided AUC after; None if a hidden column had too few rows to measure."""
+        """The highest AUC of any probe, or of any group, subgroup or region that leaks.
+
+        None if a hidden column had too few rows to measure.
+        """
         return self._conclusion.leakage
 
     def to_dict(self) -> dict[str, Any]:
@@ -82,17 +85,13 @@ def as_page(
     from unsee.report.page import render_page
 
     case, found = audit._case, audit._found
-    labels = {"Hidden": case.hidden, "Kept": case.kept, "Shown": case.shown, "Within": case.within}
-    all_settings = {
-        "Audited": audit._subject,
-        **(settings or {}),
-        **{role: ", ".join(each.name for each in given) for role, given in labels.items() if given},
-        "Features": f"{case.X.shape[1]:,}",
-        "Limit": f"AUC {case.max_leakage:g}",
-        "Seed": case.seed,
-        "Version": f"unsee {version('unsee')}",
-    }
     gallery = make_gallery(case, audit._result, found.regions)
+    settings = {"Audited": audit._subject, **(settings or {})}
     return render_page(
-        case, found, audit._conclusion, gallery, settings=all_settings, reading=reading, rows=rows
+        case, found, audit._conclusion, gallery, settings=settings, reading=reading, rows=rows
     )
+
+
+def is_shown_within(audit: Audit, limit: float) -> bool:
+    """Whether every probe is within `limit` on as much evidence as the verdict `hidden` takes."""
+    return all(least_limit(p.after, p.interval) <= limit for p in audit._found.probes)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from unsee.caller import as_command
 from unsee.cli import apply, audit, demo, project, separable
 from unsee.cli.map import map_file
 from unsee.cli.terminal import plain_warnings, tell
@@ -21,7 +22,7 @@ _BROKEN_PIPE = 141
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
-        with plain_warnings():
+        with as_command(), plain_warnings():
             status = _app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from unsee.cli.options import SNIFFED, File, Format, Jobs, Out, Scheduler
+from unsee.cli.options import SNIFFED, Dialect, File, Jobs, Out, Scheduler
 from unsee.cli.terminal import say, showing_progress, tell
 from unsee.errors import InputError
 from unsee.progress import report
@@ -21,7 +21,7 @@ def apply(
     id: Annotated[str | None, Parameter(metavar="COL")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
-    form: Format = SNIFFED,
+    dialect: Dialect = SNIFFED,
 ) -> None:
     """Project new rows, or place them in a map, with a model that --model saved.
 
@@ -49,11 +49,11 @@ def apply(
             raise InputError(f"A {type(fitted).__name__} cannot take new rows. Fit a FairMap.")
         groups = list(fitted.groups_) if isinstance(fitted, FairMap) else []
         with connected(scheduler) as client, threadpool_limits(jobs):
-            stream = scan_like(file, recipe, form, id, groups)
+            scan = scan_like(file, recipe, dialect, id, groups)
             if isinstance(fitted, FairProjection):
-                write_projected(fitted, stream, out, client)
+                write_projected(fitted, scan, out, client)
             else:
-                if not stream.hidden:
+                if not scan.hidden:
                     tell(f"Without {listed(groups)}, the rows are mixed less well than with it.")
-                write_placed(fitted.set_params(n_jobs=jobs or -1), stream, out, client)
-    say(f"Wrote {counted(stream.n_rows, 'row')} to {out}. Check what they reveal: unsee audit.")
+                write_placed(fitted.set_params(n_jobs=jobs or -1), scan, out, client)
+    say(f"Wrote {counted(scan.n_rows, 'row')} to {out}. Check what they reveal: unsee audit.")

@@ -2,7 +2,7 @@
 
 from unsee.cli.audit_options import PRINT_ONLY, MaxLeakage, Outlets, Within
 from unsee.cli.options import SNIFFED, File, Format, Jobs, Roles, Seed
-from unsee.cli.terminal import showing_progress, transcript
+from unsee.cli.terminal import showing_progress
 from unsee.progress import report
 
 
@@ -28,10 +28,9 @@ def audit(
     with showing_progress():
         report("Reading", 0, 1)
         from unsee.cli.delivery import audit_dataset, check_outputs, deliver
-        from unsee.cli.loading import load
+        from unsee.cli.loading import scan_file
 
         check_outputs(outlets, file, roles.labels)
-        with transcript() as reading:
-            data = load(file, roles, form, within or ())
+        data = scan_file(file, roles, form, within or ()).whole()
         result = audit_dataset(data, seed, jobs, max_leakage=max_leakage)
-    return deliver(result, outlets, file=file, reading=reading)
+    return deliver(result, outlets, scan=data.scan)

@@ -11,8 +11,8 @@ from unsee.arrays import Floats, Ints
 from unsee.labels import Label
 from unsee.streaming.batches import joined_label, label_part
 from unsee.tables import (
-    Batch,
     Block,
+    CellBatch,
     Column,
     Encoding,
     LabelColumn,
@@ -28,20 +28,20 @@ _SMALL_BYTES = 2**27
 
 @dataclass(frozen=True)
 class Dataset:
-    """Some or all of a stream's rows. `ids` and `copied` are what an output repeats of them."""
+    """Some or all of the rows of `scan`. `ids` and `copied` are what an output repeats of them."""
 
     X: Floats
     hidden: list[Label]
     kept: list[Label]
     shown: list[Label]
     within: list[Label]
-    ids: tuple[str, pl.Series]
+    ids: pl.Series
     copied: list[pl.Series]
-    stream: "Stream"
+    scan: "Scan"
 
     @property
-    def encoder(self) -> Encoding:
-        return self.stream.recipe.encoding
+    def encoding(self) -> Encoding:
+        return self.scan.recipe.encoding
 
     def take(self, rows: Ints) -> "Dataset":
         """Some of the rows. Their labels still name all classes."""
@@ -49,24 +49,24 @@ class Dataset:
         hidden, kept, shown, within = (
             [label_part(label, rows) for label in role] for role in roles
         )
-        ids, copied = self.ids[1].gather(rows), [column.gather(rows) for column in self.copied]
-        return Dataset(
-            self.X[rows], hidden, kept, shown, within, (self.ids[0], ids), copied, self.stream
-        )
+        ids, *copied = (column.gather(rows) for column in (self.ids, *self.copied))
+        return Dataset(self.X[rows], hidden, kept, shown, within, ids, copied, self.scan)
 
     def write(self, path: Path, names: Sequence[str], result: Floats) -> None:
         """Write the IDs, the columns of `result`, and the kept and shown columns."""
-        self.stream.write(path, names, [(self, result)])
+        self.scan.write(path, names, [(self, result)])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stream:
-    """A surveyed file. Each iteration is one pass, in batches whose labels are coded alike."""
+class Scan:
+    """A surveyed file. Each iteration is one pass, in batches whose labels are coded alike.
+
+    `notes` and `summary` were told of how it was read. Only the notes may quote its cells.
+    """
 
     table: Table
     inputs: tuple[Path, ...]
     recipe: Recipe
-    n_rows: int
     features: list[Column]
     id: str | None
     copied: list[Column]
@@ -74,7 +74,13 @@ class Stream:
     kept: list[LabelColumn] = field(default_factory=list)
     shown: list[LabelColumn] = field(default_factory=list)
     within: list[LabelColumn] = field(default_factory=list)
+    notes: Sequence[str] = ()
+    summary: Sequence[str] = ()
     held: tuple[Dataset, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        return self.table.n_rows
 
     @property
     def n_bytes(self) -> int:
@@ -88,8 +94,8 @@ class Stream:
         n_rows = batch_rows(len(self.recipe.encoding.feature_names))
         return (self._read(part) for batch in self.table.batches() for part in batch.slices(n_rows))
 
-    def held_if_small(self) -> "Stream":
-        """A stream whose passes do not read the file again, if its batches take little memory."""
+    def held_if_small(self) -> "Scan":
+        """A scan whose passes do not read the file again, if its batches take little memory."""
         return replace(self, held=tuple(self)) if self.n_bytes <= _SMALL_BYTES else self
 
     def whole(self) -> Dataset:
@@ -128,13 +134,13 @@ class Stream:
             parts.append(replace(part, X=X[start:stop]))
         return Dataset(
             X=X,
-            hidden=_joined(part.hidden for part in parts),
-            kept=_joined(part.kept for part in parts),
-            shown=_joined(part.shown for part in parts),
-            within=_joined(part.within for part in parts),
-            ids=(parts[0].ids[0], pl.concat(part.ids[1] for part in parts)),
+            hidden=_joined_labels(part.hidden for part in parts),
+            kept=_joined_labels(part.kept for part in parts),
+            shown=_joined_labels(part.shown for part in parts),
+            within=_joined_labels(part.within for part in parts),
+            ids=pl.concat(part.ids for part in parts),
             copied=[pl.concat(runs) for runs in zip(*(p.copied for p in parts), strict=True)],
-            stream=self,
+            scan=self,
         )
 
     def write(
@@ -142,10 +148,10 @@ class Stream:
     ) -> None:
         """Write each batch of one pass with its result, whole or not at all."""
         check_output(path, *self.inputs)
-        blocks = (Block(rows.ids[1], names, result, rows.copied) for rows, result in results)
+        blocks = (Block(rows.ids, names, result, rows.copied) for rows, result in results)
         write_blocks(path, blocks, self.n_rows, self.table.shape)
 
-    def _read(self, batch: Batch) -> Dataset:
+    def _read(self, batch: CellBatch) -> Dataset:
         if self.id is None:
             ids = pl.Series("row", np.arange(batch.n_rows) + batch.start + 1)
         else:
@@ -156,20 +162,20 @@ class Stream:
         )
         X = self.recipe.encoding.transform(self.features, batch)
         copied = [column.to_series(batch) for column in self.copied]
-        return Dataset(X, hidden, kept, shown, within, (ids.name, ids), copied, self)
+        return Dataset(X, hidden, kept, shown, within, ids, copied, self)
 
 
 @dataclass(frozen=True)
 class FitBatches:
-    """A stream as `FairProjection.fit_batches` takes it."""
+    """A scan as `FairProjection.fit_batches` takes it."""
 
-    stream: Stream
+    scan: Scan
 
     def __iter__(self) -> Iterator[tuple[Floats, list[Label], list[Label], list[Label]]]:
-        return ((rows.X, rows.hidden, rows.kept, rows.within) for rows in self.stream)
+        return ((rows.X, rows.hidden, rows.kept, rows.within) for rows in self.scan)
 
 
-def _joined(batches: Iterable[list[Label]]) -> list[Label]:
+def _joined_labels(batches: Iterable[list[Label]]) -> list[Label]:
     """Each label over all batches, without the classes that none of their rows has."""
     labels = (joined_label(parts) for parts in zip(*batches, strict=True))
     return [label.take(np.arange(len(label.known))) for label in labels]

@@ -9,7 +9,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from unsee.auditing.entry import audit
-from unsee.auditing.result import Audit, as_lines, as_page, write_text
+from unsee.auditing.result import Audit, as_lines, as_page, is_shown_within, write_text
 from unsee.cli.audit_options import Outlets
 from unsee.cli.dataset import Dataset, Scan
 from unsee.cli.terminal import say, showing_progress, tell
@@ -83,7 +83,7 @@ def deliver(
         say(json.dumps(result.to_dict()), wrap=False)
     else:
         _print(result, lines)
-    return _status(result.leakage, outlets.fail_above)
+    return 0 if outlets.fail_above is None else _status(result, outlets.fail_above)
 
 
 def _reading(scan: Scan, *, rows: bool) -> list[str]:
@@ -104,9 +104,15 @@ def _print(result: Audit, opening: Sequence[str]) -> None:
         say(line)
 
 
-def _status(leakage: float | None, limit: float | None) -> int:
-    if limit is None or (leakage is not None and leakage <= limit):
-        return 0
-    found = "could not be measured, and may be" if leakage is None else f"is {leakage:.3f},"
-    tell(f"Failed: the leakage {found} above {limit:g}.")
-    return _TOO_LEAKY
+def _status(result: Audit, limit: float) -> int:
+    leakage = result.leakage
+    if leakage is None or leakage > limit:
+        found = "could not be measured, and may be" if leakage is None else f"is {leakage:.3f},"
+        tell(f"Failed: the leakage {found} above {limit:g}.")
+        return _TOO_LEAKY
+    if not is_shown_within(result, limit):
+        tell(
+            f"Warning: The leakage of {leakage:.3f} passes, but with so few rows it may truly be "
+            f"well above {limit:g}. Audit more rows."
+        )
+    return 0

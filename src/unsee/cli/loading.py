@@ -1,12 +1,12 @@
 """Open a file, split it by roles into features, labels and IDs, and tell how it was read."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from unsee.cli.dataset import Dataset, Stream
-from unsee.cli.options import Format, Roles
-from unsee.cli.terminal import tell
+from unsee.cli.dataset import Scan
+from unsee.cli.options import Dialect, Format, Roles
+from unsee.cli.terminal import tell, transcript
 from unsee.errors import InputError
 from unsee.tables import (
     MAX_CATEGORIES,
@@ -15,7 +15,9 @@ from unsee.tables import (
     Column,
     Encoding,
     Hints,
+    Kind,
     LabelColumn,
+    NoHeaderError,
     Numbers,
     Recipe,
     Table,
@@ -27,17 +29,10 @@ from unsee.tables import (
 )
 from unsee.wording import counted, listed
 
-__all__ = ["Dataset", "Stream", "load", "scan", "scan_like"]
-
 _COMPATIBLE_WITH_WITHIN = {"--keep", "--show", "--ignore"}
 
 
-def load(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> Dataset:
-    """All of `file` in memory."""
-    return scan(file, roles, form, within).whole()
-
-
-def scan(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> Stream:
+def scan_file(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> Scan:
     """Fit an encoding to `file`, in bounded memory. A `within` column stays a feature."""
     table = open_table(file, _hints(form))
     id = _id_column(table, roles.id)
@@ -51,44 +46,38 @@ def scan(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()) -> 
     candidates = [name for name in own if name not in reserved]
     labelled = [named[flag] for flag in ("--hide", "--keep", "--show", "--within")]
     labels = [name for names in labelled for name in names]
-    found = survey(table, list(dict.fromkeys(labels + candidates)), kinds)
-    for note in table.notes:
-        tell(note)
-
-    label = {name: _label(found.columns[name], kinds) for name in dict.fromkeys(labels)}
+    with transcript() as notes:
+        columns = _survey(table, labels + candidates, kinds)
+    with transcript() as summary:
+        label = {name: _label(columns[name], kinds) for name in dict.fromkeys(labels)}
+        is_vectors = table.shape != "table"
+        features = _screen([columns[n] for n in candidates], candidates if is_vectors else kinds)
+        encoding = Encoding.fit(features, scale=_scales(form.scale, is_vectors))
+        _describe(table, encoding, features, columns.values())
     hidden, kept, shown, subgroups = ([label[name] for name in names] for names in labelled)
-    is_vectors = table.shape != "table"
-    features = _screen([found.columns[n] for n in candidates], candidates if is_vectors else kinds)
-    encoding = Encoding.fit(features, scale=_scales(form, is_vectors))
     copied = (*named["--keep"], *named["--show"])
     names = tuple(own) if form.names else ()
-    stream = Stream(
+    return Scan(
         table=table,
         inputs=(file,) if roles.labels is None else (file, roles.labels),
         recipe=Recipe(encoding, names, tuple(named["--hide"]), id, copied, table.decimal),
-        n_rows=found.n_rows,
         features=features,
         id=id,
-        copied=[found.columns[name] for name in copied],
+        copied=[columns[name] for name in copied],
         hidden=hidden,
         kept=kept,
         shown=shown,
         within=subgroups,
+        notes=notes,
+        summary=summary,
     )
-    _describe(stream, found.columns.values())
-    return stream
 
 
 def scan_like(
-    file: Path, recipe: Recipe, form: Format, id: str | None = None, hide: Sequence[str] = ()
-) -> Stream:
+    file: Path, recipe: Recipe, dialect: Dialect, id: str | None = None, hide: Sequence[str] = ()
+) -> Scan:
     """Read `file` by an encoding that was fitted before, with the `hide` columns if it has all."""
-    if form.numbers or form.categories or form.scale or form.no_scale:
-        raise InputError(
-            "The model settles how columns are read. "
-            "Leave out --numbers, --categories, --scale and --no-scale."
-        )
-    table = open_table(file, _hints(form, recipe))
+    table = open_table(file, _hints(dialect, recipe))
     table.decimal = table.decimal or recipe.decimal
     kinds = recipe.encoding.match(table)
     id = _id_column(table, id or (recipe.id and table.look_up(recipe.id)))
@@ -96,34 +85,37 @@ def scan_like(
         raise InputError(f"{id!r} is hidden, so it is never written. Give --id another column.")
     copied = [name for name in map(table.look_up, recipe.copied) if name and name != id]
     hidden = table.find_all(hide) if all(map(table.look_up, hide)) else []
-    found = survey(table, list(dict.fromkeys([*kinds, *copied, *hidden])), kinds)
-    for note in table.notes:
-        tell(note)
-    features = [found.columns[name] for name in kinds]
+    columns = _survey(table, [*kinds, *copied, *hidden], kinds)
+    features = [columns[name] for name in kinds]
     recipe.encoding.check(features)
-    stream = Stream(
+    _describe(table, recipe.encoding, features, ())
+    return Scan(
         table=table,
         inputs=(file,),
         recipe=recipe,
-        n_rows=found.n_rows,
         features=features,
         id=id,
-        copied=[found.columns[name] for name in copied],
-        hidden=[LabelColumn.as_it_is(found.columns[name]) for name in hidden],
+        copied=[columns[name] for name in copied],
+        hidden=[LabelColumn.as_it_is(columns[name]) for name in hidden],
     )
-    _describe(stream, ())
-    return stream
 
 
-def _hints(form: Format, recipe: Recipe | None = None) -> Hints:
+def _survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> dict[str, Column]:
+    columns = survey(table, list(dict.fromkeys(names)), kinds)
+    for note in table.notes:
+        tell(note)
+    return columns
+
+
+def _hints(dialect: Dialect, recipe: Recipe | None = None) -> Hints:
     return Hints(
-        names=None if form.names is None else form.names.split(","),
+        names=None if dialect.names is None else dialect.names.split(","),
         spare_names=recipe.spare_names if recipe else (),
-        header_line=form.header_line,
-        separator=form.separator,
-        decimal=form.decimal,
-        encoding=form.encoding,
-        sheet=form.sheet,
+        header_line=dialect.header_line,
+        separator=dialect.separator,
+        decimal=dialect.decimal,
+        encoding=dialect.encoding,
+        sheet=dialect.sheet,
         may_be_one_column=recipe is not None and len(recipe.encoding.parts) == 1,
     )
 
@@ -138,7 +130,12 @@ def _with_labels(
     table: Table, file: Path, hide: Sequence[str], others: Sequence[str], id: str | None
 ) -> Table:
     """The table with the labels that it lacks. An output has its own copy of the `others`."""
-    labels = open_table(file, Hints(may_be_one_column=True))
+    try:
+        labels = open_table(file, Hints(may_be_one_column=True))
+    except NoHeaderError:  # Its own remedy, --names, is for the main file.
+        raise InputError(
+            f"{file} seems to have no header. Put the names of its columns on its first line."
+        ) from None
     foreign = [name for name in (*hide, *others) if not table.look_up(name)]
     if labels.shape == "array" and len(labels.names) == len(set(foreign)):
         # An array's columns have no names, so they take those that are asked for, in order.
@@ -152,6 +149,8 @@ def _with_labels(
             f"No column of {labels.source} is named by --hide, --keep or --show. Name one of "
             f"{listed(labels.names)}, or leave out --labels."
         )
+    if both := [name for name in others if table.look_up(name) and labels.look_up(name)]:
+        tell(f"In both files, and taken from {table.source}: {listed(both)}.")
     return join_labels(table, labels, labels.find_all(foreign), id)
 
 
@@ -199,19 +198,19 @@ def _screen(candidates: list[Column], forced: Collection[str]) -> list[Column]:
     return features
 
 
-def _scales(form: Format, is_vectors: bool) -> bool:
-    if form.scale and form.no_scale:
-        raise InputError("--scale and --no-scale contradict each other. Choose one.")
-    if is_vectors and not (form.scale or form.no_scale):
+def _scales(asked: bool | None, is_vectors: bool) -> bool:
+    if asked is None and is_vectors:
         tell("Vectors are not standardised. If their columns differ in unit, add --scale.")
-    return form.scale or not (form.no_scale or is_vectors)
+    return not is_vectors if asked is None else asked
 
 
-def _describe(stream: Stream, columns: Iterable[Column]) -> None:
-    numbers = [column for column in stream.features if isinstance(column, Numbers)]
-    categories = [column for column in stream.features if isinstance(column, Categories)]
-    n_features = counted(len(stream.recipe.encoding.feature_names), "feature")
-    tell(f"Read {counted(stream.n_rows, 'row')} of {stream.table.source}, with {n_features}.")
+def _describe(
+    table: Table, encoding: Encoding, features: Sequence[Column], columns: Iterable[Column]
+) -> None:
+    numbers = [column for column in features if isinstance(column, Numbers)]
+    categories = [column for column in features if isinstance(column, Categories)]
+    n_features = counted(len(encoding.feature_names), "feature")
+    tell(f"Read {counted(table.n_rows, 'row')} of {table.source}, with {n_features}.")
     remarks = {
         "Numbers": [column.name for column in numbers],
         "Categories": [column.name for column in categories],

@@ -17,7 +17,7 @@ from unsee.cli.options import (
     Scheduler,
     Seed,
 )
-from unsee.cli.terminal import showing_progress, tell, transcript
+from unsee.cli.terminal import showing_progress, tell
 from unsee.progress import report
 from unsee.wording import counted, listed
 
@@ -56,7 +56,7 @@ def map_file(
 
         import unsee
         from unsee.cli.delivery import audit_dataset, check_outputs, deliver
-        from unsee.cli.loading import scan
+        from unsee.cli.loading import scan_file
         from unsee.cli.results import axis_names, save_model, write_placed
         from unsee.estimators.fair_map import SAMPLE_ROWS
         from unsee.labels import Quantity
@@ -65,25 +65,24 @@ def map_file(
         check_outputs(outlets, file, roles.labels, out=out, model=model)
         fair_map = unsee.FairMap(dimensions, perplexity, max_leakage, seed, jobs or -1)
         with connected(scheduler) as client:
-            with transcript() as reading:
-                stream = scan(file, roles, form)
+            scan = scan_file(file, roles, form)
             rng = np.random.default_rng(seed)
-            is_whole = client is None and stream.n_bytes <= _WHOLE_BYTES
-            data = stream.sample(stream.n_rows if is_whole else SAMPLE_ROWS, rng)
+            is_whole = client is None and scan.n_bytes <= _WHOLE_BYTES
+            data = scan.sample(scan.n_rows if is_whole else SAMPLE_ROWS, rng)
             Y = fair_map.fit_transform(data.X, data.kept or None, sensitive_features=data.hidden)
             for name in (label.name for label in data.hidden if isinstance(label, Quantity)):
                 ranges = listed(fair_map.groups_[name])
                 tell(f"{name!r} is a number, so it is mixed in ranges: {ranges}.")
-            if len(Y) == stream.n_rows:
+            if len(Y) == scan.n_rows:
                 data.write(out, axis_names(dimensions), Y)
             else:
                 tell(f"The map is fitted on {len(Y):,} rows, and the others are placed in it.")
-                write_placed(fair_map, stream, out, client)
+                write_placed(fair_map, scan, out, client)
                 # Placed rows leak more than fitted ones, so the audit draws from all of them.
-                data = stream.sample(SAMPLE_ROWS, rng)
+                data = scan.sample(SAMPLE_ROWS, rng)
                 Y = fair_map.transform(data.X, data.hidden)
-        save_model(fair_map, stream, model)
+        save_model(fair_map, scan, model)
         result = audit_dataset(data, seed, jobs, result=Y, max_leakage=max_leakage)
     settings = {"Method": f"FairMap, perplexity {perplexity:g}"}
-    done = [f"Wrote a map of {counted(stream.n_rows, 'row')} to {out}."]
-    return deliver(result, outlets, file=file, settings=settings, reading=reading, done=done)
+    done = [f"Wrote a map of {counted(scan.n_rows, 'row')} to {out}."]
+    return deliver(result, outlets, scan=scan, settings=settings, done=done)

@@ -71,19 +71,11 @@ class Roles:
 
 @Parameter(name="*", group=_READING)
 @dataclass(frozen=True, kw_only=True)
-class Format:
-    """What the file does not show by itself."""
+class Dialect:
+    """What a file does not show of its own layout."""
 
     names: Annotated[str | None, Parameter(metavar="A,B,C")] = None
     """Names for the columns of a file that has no header."""
-    no_scale: Annotated[bool, Parameter(show_default=False)] = False
-    """Do not standardise numbers. For embeddings and principal components."""
-    scale: Annotated[bool, Parameter(show_default=False)] = False
-    """Standardise the numbers of .npy files and word vectors too."""
-    numbers: Columns = field(default_factory=list)
-    """Read this column as numbers, and never set it aside."""
-    categories: Columns = field(default_factory=list)
-    """Read this column as categories, and never set it aside."""
     sheet: str | None = None
     """The name or number of a workbook's sheet."""
     header_line: int | None = None
@@ -94,6 +86,20 @@ class Format:
     """The decimal mark: a point or a comma."""
     encoding: str | None = None
     """The text's encoding, such as cp1251."""
+
+
+@Parameter(name="*", group=_READING)
+@dataclass(frozen=True, kw_only=True)
+class Format(Dialect):
+    """A file's layout, and how its columns become features."""
+
+    scale: Annotated[bool | None, Parameter(negative="--no-scale", show_default=False)] = None
+    """Whether to standardise numbers. Turn it off for embeddings and principal components. It is
+    on, except for .npy files and word vectors."""
+    numbers: Columns = field(default_factory=list)
+    """Read this column as numbers, and never set it aside."""
+    categories: Columns = field(default_factory=list)
+    """Read this column as categories, and never set it aside."""
 
 
 SNIFFED = Format()

@@ -17,7 +17,7 @@ from unsee.cli.options import (
     Scheduler,
     Seed,
 )
-from unsee.cli.terminal import showing_progress, tell, transcript
+from unsee.cli.terminal import showing_progress, tell
 from unsee.errors import UnseeError
 from unsee.progress import report
 from unsee.wording import counted
@@ -64,20 +64,19 @@ def project(
         import unsee
         from unsee.cli.dataset import FitBatches
         from unsee.cli.delivery import audit_dataset, check_outputs, deliver
-        from unsee.cli.loading import scan
+        from unsee.cli.loading import scan_file
         from unsee.cli.results import save_model, write_projected
         from unsee.streaming.cluster import connected
 
         check_outputs(outlets, file, roles.labels, out=out, model=model)
         projection = unsee.FairProjection(method=method, oblique=not orthogonal)
         with connected(scheduler) as client, threadpool_limits(jobs):
-            with transcript() as reading:
-                stream = scan(file, roles, form, within or ()).held_if_small()
-            projection.fit_batches(FitBatches(stream), client=client)
-            write_projected(projection, stream, out, client)
-        save_model(projection, stream, model)
+            scan = scan_file(file, roles, form, within or ()).held_if_small()
+            projection.fit_batches(FitBatches(scan), client=client)
+            write_projected(projection, scan, out, client)
+        save_model(projection, scan, model)
         n_features = projection.n_features_in_
-        data = stream.sample(
+        data = scan.sample(
             max(_AUDITED_CELLS // n_features, _AUDITED_ROWS), np.random.default_rng(seed)
         )
         try:
@@ -85,11 +84,11 @@ def project(
         except UnseeError as error:
             tell(f"Warning: The output is audited as it stands, since a refit failed: {error}")
             result = audit_dataset(data, seed, jobs, result=projection.transform(data.X))
-    done = [f"Wrote {counted(stream.n_rows, 'row')} of {counted(n_features, 'feature')} to {out}."]
+    done = [f"Wrote {counted(scan.n_rows, 'row')} of {counted(n_features, 'feature')} to {out}."]
     done += [
         f"{group.attribute} was not hidden within {group.name}: {group.problem}."
         for group in projection.subgroups_
         if group.problem
     ]
     settings = {"Method": method + (", orthogonal" if orthogonal else "")}
-    return deliver(result, outlets, file=file, settings=settings, reading=reading, done=done)
+    return deliver(result, outlets, scan=scan, settings=settings, done=done)

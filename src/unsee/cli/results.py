@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from unsee.arrays import Floats
-from unsee.cli.dataset import Dataset, Stream
+from unsee.cli.dataset import Dataset, Scan
 from unsee.cli.terminal import tell
 from unsee.estimators.fair_map import FairMap
 from unsee.estimators.fair_projection import FairProjection
@@ -21,17 +21,17 @@ from unsee.tables import Encoding
 _Rows = tuple[Floats, list[Label]]
 
 
-def write_projected(model: FairProjection, stream: Stream, out: Path, client: Any) -> None:
+def write_projected(model: FairProjection, scan: Scan, out: Path, client: Any) -> None:
     """The features of every row after the projection, with numbers in their own units."""
-    encoding = stream.recipe.encoding
-    results = _results(partial(_project, model, encoding), stream, client)
-    stream.write(out, encoding.feature_names, results)
+    encoding = scan.recipe.encoding
+    results = _results(partial(_project, model, encoding), scan, client)
+    scan.write(out, encoding.feature_names, results)
 
 
-def write_placed(model: FairMap, stream: Stream, out: Path, client: Any) -> None:
+def write_placed(model: FairMap, scan: Scan, out: Path, client: Any) -> None:
     """The position of every row in the map."""
     names = axis_names(model.embedding_.shape[1])
-    stream.write(out, names, _results(partial(_place, model), stream, client))
+    scan.write(out, names, _results(partial(_place, model), scan, client))
 
 
 def axis_names(dimensions: int) -> Sequence[str]:
@@ -40,28 +40,28 @@ def axis_names(dimensions: int) -> Sequence[str]:
     return [f"x{axis + 1}" for axis in range(dimensions)]
 
 
-def save_model(model: FairMap | FairProjection, stream: Stream, path: Path | None) -> None:
+def save_model(model: FairMap | FairProjection, scan: Scan, path: Path | None) -> None:
     """Save the model with the way that its file was read, if there is a `path`."""
     if path is not None:
-        save_with_recipe(model, stream.recipe, path)
+        save_with_recipe(model, scan.recipe, path)
         is_map = isinstance(model, FairMap)
         caution = " It holds the fitted rows and their hidden values." if is_map else ""
         tell(f"Saved the model to {path}.{caution}")
 
 
 def _results(
-    function: Callable[[_Rows], Floats], stream: Stream, client: Any
+    function: Callable[[_Rows], Floats], scan: Scan, client: Any
 ) -> Iterator[tuple[Dataset, Floats]]:
     batches: list[Dataset] = []
 
     def inputs() -> Iterator[_Rows]:
-        for rows in stream:
+        for rows in scan:
             batches.append(rows)
             yield rows.X, rows.hidden
 
     done = 0
     for _, result in spread(function, inputs(), client):
-        report("Writing", done := done + len(result), stream.n_rows)
+        report("Writing", done := done + len(result), scan.n_rows)
         yield batches.pop(0), result
 
 

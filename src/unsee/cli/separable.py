@@ -31,9 +31,9 @@ def separable(
     """
     with showing_progress():
         report("Reading", 0, 1)
-        from unsee.cli.loading import load
+        from unsee.cli.loading import scan_file
         from unsee.cli.separable_summary import print_hiding, print_separability
 
-        data = load(file, roles, form)
+        data = scan_file(file, roles, form).whole()
     print_separability(data, full=full)
     print_hiding(data, time_limit)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from unsee.arrays import Bools, Floats
-from unsee.cli.loading import Dataset
+from unsee.cli.dataset import Dataset
 from unsee.cli.terminal import say, showing_progress
 from unsee.errors import ImpossibleError, InputError, UnseeWarning
 from unsee.estimators.fair_projection import FairProjection
@@ -108,20 +108,19 @@ def _print_hyperplane(data: Dataset, plane: Separation, group: str, full: bool) 
     assert plane.normal is not None
     assert plane.offset is not None
     width = len(plane.normal)
-    centre, end = data.encoder.to_own_units(np.outer([0, 1], np.ones(width))).astype(np.float64)
+    centre, end = data.encoding.to_own_units(np.outer([0, 1], np.ones(width))).astype(np.float64)
     weights = plane.normal / (end - centre)
     threshold = _number(plane.offset + weights @ centre, full)
     say(f"This weighted sum of the features is above {threshold} for {group} and for no other row:")
-    _print_terms(data.encoder.feature_names, weights, np.abs(plane.normal), "feature", full)
+    _print_terms(data.encoding.feature_names, weights, np.abs(plane.normal), "feature", full)
 
 
 def _print_witness(data: Dataset, witness: Witness, sides: dict[str, Bools], full: bool) -> None:
     say("These two weighted means of rows are equal in every feature, so no hyperplane parts them.")
-    id_name, ids = data.ids
     halves = [(witness.p_rows, witness.p_weights), (witness.q_rows, witness.q_weights)]
     for (name, side), (rows, weights) in zip(sides.items(), halves, strict=True):
         say(f"From {name}:")
-        names = [f"{id_name} {ids[row]}" for row in np.flatnonzero(side)[rows].tolist()]
+        names = [f"{data.ids.name} {data.ids[row]}" for row in np.flatnonzero(side)[rows].tolist()]
         _print_terms(names, weights, weights, "row", full)
 
 

@@ -65,8 +65,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         kinds = forced_kinds(table, self.numbers, self.categories)
         ignored = table.find_all(self.ignore)
         found = survey(table, [name for name in table.names if name not in ignored], kinds)
-        features, self.set_aside_ = choose_features(found.columns.values(), kinds)
-        if found.n_rows == 1 and not features:
+        features, self.set_aside_ = choose_features(found.values(), kinds)
+        if table.n_rows == 1 and not features:
             raise InputError("X has one sample only, so every column is constant. Give more rows.")
         self._recipe = Recipe(Encoding.fit(features, scale=bool(self.scale)))
         self.n_features_in_ = len(X.columns if hasattr(X, "columns") else table.names)
@@ -86,7 +86,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 f"{self.n_features_in_} features as input. Give the columns that it was fitted on."
             )
         kinds = self._recipe.encoding.match(table)
-        columns = list(survey(table, list(kinds), kinds).columns.values())
+        columns = list(survey(table, list(kinds), kinds).values())
         self._recipe.encoding.check(columns)
         (batch,) = table.batches()
         return np.ascontiguousarray(self._recipe.encoding.transform(columns, batch))

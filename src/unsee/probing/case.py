@@ -8,7 +8,8 @@ import numpy as np
 from unsee.arrays import Floats, Ints
 from unsee.labels import Classes, Label
 
-MAP_COLUMNS = 3
+AXES = ("x", "y", "z")
+MAP_COLUMNS = len(AXES)
 """Data with at most this many columns is taken for a map."""
 
 
@@ -25,6 +26,16 @@ class Case:
     ids: Classes | None
     max_leakage: float
     seed: int
+
+    @property
+    def roles(self) -> dict[str, list[Label]]:
+        """The labels, by the part that they play."""
+        return {
+            "hidden": self.hidden,
+            "kept": self.kept,
+            "shown": self.shown,
+            "within": self.within,
+        }
 
     @cached_property
     def units(self) -> Ints:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from unsee.arrays import Floats
-from unsee.labels import Classes, as_classes
+from unsee.labels import Classes, as_classes, combine
 from unsee.metrics import neighbor_recall
 from unsee.probing.case import Case
 from unsee.probing.findings import Distortion
@@ -23,7 +23,8 @@ def measure_distortion(case: Case, stages: Stages) -> Distortion:
     rows = rows[: _MAX_CELLS // case.X.shape[1]]
     X, result = case.X[rows], stages.result[rows]
     movement = _movement(X, result) if stages.keeps_columns else None
-    return Distortion(movement, _neighbors_kept(X, result, as_classes(case.hidden[0]).take(rows)))
+    groups = combine([as_classes(label) for label in case.hidden]).take(rows)
+    return Distortion(movement, _recall(X, result, groups))
 
 
 def _movement(X: Floats, result: Floats) -> float | None:
@@ -31,7 +32,7 @@ def _movement(X: Floats, result: Floats) -> float | None:
     return float(np.linalg.norm(result - X) / spread) if spread else None
 
 
-def _neighbors_kept(X: Floats, result: Floats, groups: Classes) -> float | None:
+def _recall(X: Floats, result: Floats, groups: Classes) -> float | None:
     """Among rows of one hidden group, since mixing the groups is the aim and no loss."""
     if groups.counts.max(initial=0) <= 2 * _N_NEIGHBORS:
         return None

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from unsee.labels import Classes, Label, as_classes
+from unsee.labels import Label
 from unsee.probing.case import Case
 from unsee.probing.columns import leaking_columns
 from unsee.probing.distortion import measure_distortion
 from unsee.probing.findings import Conclusion, LabelResult, Measurements, SubgroupResult
 from unsee.probing.folds import Trial
-from unsee.probing.leakage import probe_label, probe_subgroups
+from unsee.probing.leakage import divisions, probe_label, probe_subgroups
 from unsee.probing.probes import NEIGHBOR_COUNTS, linear, trees
 from unsee.probing.regions import MAX_REGIONS, leaking_regions
 from unsee.probing.remarks import describe_scoring
@@ -27,8 +27,7 @@ _SURVIVAL_ROWS = 6000
 
 def examine(case: Case, stages: Stages) -> tuple[Measurements, Conclusion]:
     """Probe each label at each stage, and say what the figures mean."""
-    divisions = _divisions(case)
-    rules = _rules(case, stages, divisions)
+    rules = _rules(case, stages)
     probes, regions, columns, tested = [], [], [], []
     subgroups: list[SubgroupResult] = []
     notes: list[str] = []
@@ -42,7 +41,7 @@ def examine(case: Case, stages: Stages) -> tuple[Measurements, Conclusion]:
         notes += describe_scoring(label, scores["linear"])
         columns += leaking_columns(case, stages, label)
         regions += leaking_regions(case, stages, label, rules) if stages.is_map else []
-        for division in divisions:
+        for division in divisions(case, label):
             subgroups += probe_subgroups(case, stages, label, division, rules)
     report("Auditing", len(case.hidden), len(case.hidden) + 1)
     measurements = Measurements(
@@ -59,27 +58,17 @@ def examine(case: Case, stages: Stages) -> tuple[Measurements, Conclusion]:
     return measurements, conclude(case, stages, measurements, notes)
 
 
-def _divisions(case: Case) -> list[Classes]:
-    """The kept labels and the subgroups, as classes. A column may be both."""
-    by_content = {
-        (classes.name, classes.codes.tobytes()): classes
-        for classes in map(as_classes, [*case.kept, *case.within])
-    }
-    return list(by_content.values())
-
-
-def _rules(case: Case, stages: Stages, divisions: list[Classes]) -> Rules:
+def _rules(case: Case, stages: Stages) -> Rules:
     n_readings = _N_PROBES * (2 if stages.fresh else 1)
     n_groups = sum(len(target_names(label)) for label in case.hidden)
-    n_places = _N_PROBES * sum(len(division.names) for division in divisions)
-    n_places += len(NEIGHBOR_COUNTS) * MAX_REGIONS * stages.is_map
-    n_parts = n_readings * n_groups + n_places * len(case.hidden)
+    n_subgroups = sum(len(each.names) for label in case.hidden for each in divisions(case, label))
+    n_regions = MAX_REGIONS * len(case.hidden) if stages.is_map else 0
+    n_parts = n_readings * n_groups + _N_PROBES * n_subgroups + len(NEIGHBOR_COUNTS) * n_regions
     return Rules(case.max_leakage, n_readings * len(case.hidden), n_parts)
 
 
 def _survival(case: Case, stages: Stages, role: Literal["kept", "shown"]) -> Iterator[LabelResult]:
-    labels: list[Label] = getattr(case, role)
-    for label in labels:
+    for label in case.roles[role]:
         before, after = (
             measure((linear, trees), label, _thinned(trials, label), case.repeats)
             for trials in (stages.before, stages.after)

@@ -1,6 +1,6 @@
 """What an audit found. The names of these fields are the keys of its JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 Verdict: TypeAlias = Literal["hidden", "at_floor", "leaks", "inconclusive"]
@@ -20,7 +20,7 @@ class GroupResult:
 
 @dataclass(frozen=True)
 class ProbeResult:
-    """One probe's reading of one hidden label. `reversed` says that it is wrong, not right."""
+    """One probe's reading of one hidden label. If `reversed`, it is reliably wrong."""
 
     attribute: str
     probe: str
@@ -37,10 +37,10 @@ class ProbeResult:
 
 @dataclass(frozen=True)
 class SubgroupResult:
-    """The worst probe inside one kept class or subgroup; none if it cannot be measured."""
+    """The worst probe among the rows whose `label` is `name`; none if it cannot be measured."""
 
     attribute: str
-    column: str
+    label: str
     name: str
     n_rows: int
     verdict: Verdict = "inconclusive"
@@ -48,6 +48,10 @@ class SubgroupResult:
     after: float | None = None
     interval: Interval | None = None
     floor: float | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.label}: {self.name}"
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ class Distortion:
     """How far rows moved, relative to their spread, and the share of neighbours that they kept."""
 
     movement: float | None
-    neighbors_kept: float | None
+    neighbor_recall: float | None
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,20 @@ class Measurements:
     columns: list[ColumnResult]
     labels: list[LabelResult]
     distortion: Distortion
+
+    @property
+    def worst_groups(self) -> list[GroupResult]:
+        return [probe.worst_group for probe in self.probes if probe.worst_group]
+
+    def about(self, attribute: str) -> "Measurements":
+        """Without the figures of the other hidden labels."""
+        return replace(
+            self,
+            probes=[each for each in self.probes if each.attribute == attribute],
+            subgroups=[each for each in self.subgroups if each.attribute == attribute],
+            regions=[each for each in self.regions if each.attribute == attribute],
+            columns=[each for each in self.columns if each.attribute == attribute],
+        )
 
 
 @dataclass(frozen=True)

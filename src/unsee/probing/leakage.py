@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from unsee.arrays import Bools
-from unsee.labels import Classes, Label
+from unsee.labels import Classes, Label, as_classes, combine
 from unsee.probing.case import Case
 from unsee.probing.findings import GroupResult, ProbeResult, SubgroupResult
 from unsee.probing.folds import Trial
@@ -14,6 +14,7 @@ from unsee.probing.scoring import CHANCE, Estimate, Score, measure
 from unsee.probing.stages import Stages
 
 _PROBES = (linear, neighbors, trees)
+_MAX_COMBINATIONS = 16
 
 
 def probe_label(
@@ -25,11 +26,11 @@ def probe_label(
         for trials in (stages.before, stages.after, stages.fresh)
     )
     floors = _floors(case, label, stages.floor)
-    attackers: dict[Literal["fit_rows", "fresh_rows"] | None, dict[str, Score]] = (
+    by_training: dict[Literal["fit_rows", "fresh_rows"] | None, dict[str, Score]] = (
         {"fit_rows": after, "fresh_rows": fresh} if stages.fresh else {None: after}
     )
     results = []
-    for trained_on, scores in attackers.items():
+    for trained_on, scores in by_training.items():
         for probe, score in scores.items():
             floor = _floor(floors, probe)
             result = ProbeResult(
@@ -47,6 +48,22 @@ def probe_label(
             )
             results.append(result)
     return results, after
+
+
+def divisions(case: Case, label: Label) -> list[Classes]:
+    """The labels inside whose classes `label` is probed too. A column with two roles counts once.
+
+    The other hidden labels are among them: if no hidden label can be read inside any combination
+    of the others, neither can the combination of them all.
+    """
+    others = [as_classes(other) for other in case.hidden if other is not label]
+    if others and len((combined := combine(others)).names) <= _MAX_COMBINATIONS:
+        others = [combined]
+    by_content = {
+        (classes.name, classes.codes.tobytes()): classes
+        for classes in map(as_classes, [*case.kept, *case.within, *others])
+    }
+    return list(by_content.values())
 
 
 def probe_subgroups(

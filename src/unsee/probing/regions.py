@@ -35,6 +35,7 @@ def leaking_regions(case: Case, stages: Stages, label: Label, rules: Rules) -> l
         if not weights[box].any():
             continue
         shares = weights[box] / weights[box].sum()
+        # By chance, a placement is uniform from 0 to 1, with a variance of 1/12.
         variance = TAKING_TURNS * case.repeats * float(shares @ shares) / 12
         estimates = [Estimate(min(float(auc), 1.0), variance) for auc in shares @ placements[box]]
         found = max(estimates, key=lambda estimate: estimate.leakage)
@@ -51,9 +52,9 @@ def _votes(stages: Stages, groups: Classes) -> tuple[Ints, Floats]:
         if len(trial.train) and len(trial.test):
             rows.append(trial.sample(trial.test, groups))
             votes.append(np.dstack(list(neighbors(trial, groups, rows[-1]).values())))
-    return (
-        (np.concatenate(rows), np.concatenate(votes)) if rows else (np.empty(0, int), np.empty(0))
-    )
+    if not rows:
+        return np.empty(0, int), np.empty(0)
+    return np.concatenate(rows), np.concatenate(votes)
 
 
 def _placements(votes: Floats, codes: Ints, strata: Ints) -> tuple[Floats, Floats]:
@@ -68,10 +69,8 @@ def _placements(votes: Floats, codes: Ints, strata: Ints) -> tuple[Floats, Float
             weights[members] = len(rows) / len(members)
             for scale, rivals in enumerate(np.sort(votes[others, code], axis=0).T):
                 own = votes[members, code, scale]
-                beaten = np.searchsorted(rivals, own, "left") + np.searchsorted(
-                    rivals, own, "right"
-                )
-                placements[members, scale] = beaten / (2 * len(others))
+                below, up_to = rivals.searchsorted(own, "left"), rivals.searchsorted(own, "right")
+                placements[members, scale] = (below + up_to) / (2 * len(others))
     return placements, weights
 
 

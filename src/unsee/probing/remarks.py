@@ -1,10 +1,12 @@
 """What an audit says besides its verdict: warnings, what to try next, and how it measured."""
 
+import string
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
 from unsee.labels import Classes, Label, Quantity
-from unsee.probing.case import Case
+from unsee.probing.case import AXES, Case
 from unsee.probing.findings import Measurements, Verdict
 from unsee.probing.folds import MAX_FIT_ROWS
 from unsee.probing.scoring import CHANCE, Score
@@ -17,6 +19,7 @@ _NOTABLE_LOSS = 0.05
 _HEAVY_LOSS = 1 / 5
 """The share of a label's lead over chance whose loss draws a warning."""
 _N_NAMED_COLUMNS = 3
+_LONG_SERIES = 10
 
 
 def warn_of_leaks(name: str, own: Measurements, stages: Stages) -> Iterator[str]:
@@ -34,10 +37,12 @@ def warn_of_leaks(name: str, own: Measurements, stages: Stages) -> Iterator[str]
         )
     carriers = [c for c in own.columns if (c.after or CHANCE) > (c.before or 1.0) + _CARRYING]
     if carriers:
-        named = listed([f"{c.name} ({c.before:.2f}, now {c.after:.2f})" for c in carriers])
+        top = sorted(carriers, key=lambda c: -(c.after or CHANCE))[:_N_NAMED_COLUMNS]
+        named = listed([f"{c.name} ({c.before:.2f}, now {c.after:.2f})" for c in top])
         yield (
-            f"The transformation moved {name} into columns that now reveal it alone: {named}. "
-            "This happens to columns of few values, and one threshold can be enough to read them."
+            f"The transformation moved {name} into columns that now reveal it alone, above all "
+            f"{named}. This happens to columns of few values, and one threshold can be enough to "
+            "read them."
         )
     if not stages.fresh and any(
         p.probe == "linear" and p.reversed and p.verdict == "leaks" for p in own.probes
@@ -76,21 +81,44 @@ def advise(verdict: Verdict, own: Measurements, case: Case, stages: Stages) -> I
     if not stages.before:
         yield "Hide it from linear models with a projection, or from neighbours with a fair map."
     elif not stages.keeps_columns:
-        yield "For a map, lower max_leakage (--max-leakage), or hide fewer columns at once."
+        fewer = ", or hide fewer columns at once" if len(case.hidden) > 1 else ""
+        yield f"For a map, lower max_leakage (--max-leakage){fewer}."
     elif any(probe != "linear" for probe, _ in leaking):
         yield "A projection stops linear models only. Do not pass this on as anonymous data."
     elif leaking == {("linear", "fresh_rows")}:
         yield "Fit on more rows or fewer columns, so that what is removed is better estimated."
-    if not leaking and stages.keeps_columns and any(s.verdict == "leaks" for s in own.subgroups):
-        yield "Hide it inside each subgroup too (--within, or within in Python)."
-    readings = {c.name: max(c.before or CHANCE, c.after or CHANCE) for c in own.columns}
-    sources = [name for name in readings if readings[name] > own.max_leakage]
-    if 0 < len(sources) < len(case.feature_names):
-        sources.sort(key=readings.__getitem__, reverse=True)
-        # A category's feature is called `column=value`, and only the column can be left out.
-        columns = dict.fromkeys(name.partition("=")[0] or name for name in sources)
-        names = listed(list(columns)[:_N_NAMED_COLUMNS])
-        yield f"Try leaving out the columns that reveal the most: {names}."
+    if not leaking and stages.keeps_columns:
+        inside = {s.label for s in own.subgroups if s.verdict == "leaks"}
+        given = {label.name for label in (*case.kept, *case.within)}
+        if inside & given:
+            yield "Hide it inside each subgroup too (--within, or within in Python)."
+        if inside - given:
+            yield "Join the hidden columns into one and hide that, so as to hide their combination."
+    if sources := _sources(own, case.feature_names):
+        yield f"Try leaving out the columns that reveal the most: {listed(sources)}."
+
+
+def _sources(own: Measurements, feature_names: list[str]) -> list[str]:
+    """The input's most telling columns, if leaving some out makes sense.
+
+    It does not for a map's axes, nor for a long numbered series such as an embedding, where the
+    other columns tell the same.
+    """
+    series = Counter(map(_series, feature_names))
+    readings = {c.name: c.before or c.after or CHANCE for c in own.columns}
+    telling = [name for name in readings if readings[name] > own.max_leakage]
+    if len(telling) == len(feature_names) or set(feature_names) <= set(AXES):
+        return []
+    telling.sort(key=readings.__getitem__, reverse=True)
+    # A category's feature is called `column=value`, and only the column can be left out.
+    columns = [
+        name.partition("=")[0] or name for name in telling if series[_series(name)] < _LONG_SERIES
+    ]
+    return list(dict.fromkeys(columns))[:_N_NAMED_COLUMNS]
+
+
+def _series(feature_name: str) -> str:
+    return feature_name if "=" in feature_name else feature_name.rstrip(string.digits)
 
 
 def describe_scoring(label: Label, score: Score) -> Iterator[str]:
@@ -112,5 +140,7 @@ def describe_method(found: Measurements, case: Case, stages: Stages) -> Iterator
         yield f"For {listed(numbers)}, a score is how often two rows are put in the right order."
     if case.repeats > 1:
         yield "Rows that share an ID stayed in one fold, and the intervals count them as one."
+    if stages.fresh:
+        yield "Probes learn from the rows that the transformer was fitted on, or from fresh ones."
     if stages.fresh and len(stages.after[0].train) == MAX_FIT_ROWS:
         yield f"The transformer was refitted on a sample of {MAX_FIT_ROWS:,} rows."

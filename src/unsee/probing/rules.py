@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scipy.special import ndtri
 
-from unsee.probing.findings import Verdict
+from unsee.probing.findings import Interval, Verdict
 from unsee.probing.scoring import CHANCE, Estimate
 
 NO_FLOOR = Estimate(CHANCE, 0.0)
@@ -38,15 +38,25 @@ class Rules:
         return "leaks" if low > self._allowed(floor) else self._short_of_leaking(found, floor)
 
     def _allowed(self, floor: Estimate) -> float:
-        return floor_level(floor) + self.max_leakage - CHANCE
+        return raised_limit(self.max_leakage, floor_level(floor))
 
     def _short_of_leaking(self, found: Estimate, floor: Estimate) -> Verdict:
         # Hiding is claimed only if every probe agrees, so their number needs no correction here.
-        reach = max(found.leakage, found.interval()[1] - _PRECISION)
+        reach = least_limit(found.leakage, found.interval())
         if reach <= self.max_leakage:
             return "hidden"
         has_floor = floor.auc > CHANCE and floor.interval()[0] > CHANCE
         return "at_floor" if has_floor and reach <= self._allowed(floor) else "inconclusive"
+
+
+def raised_limit(max_leakage: float, floor: float) -> float:
+    """The limit rises by as much as the floor is above chance."""
+    return floor + max_leakage - CHANCE
+
+
+def least_limit(leakage: float, interval: Interval) -> float:
+    """The lowest limit that a reading is shown to be within."""
+    return max(leakage, interval[1] - _PRECISION)
 
 
 def floor_level(floor: Estimate) -> float:

@@ -21,7 +21,7 @@ def probe_name(probe: str | None) -> str:
     return f"{count} neighbours" if count else kind
 
 
-def attacker(result: ProbeResult) -> str:
+def probe_title(result: ProbeResult) -> str:
     """The probe, and for a transformer the rows that it learned from."""
     rows = f", {result.trained_on.replace('_', ' ')}" if result.trained_on else ""
     return probe_name(result.probe) + rows
@@ -42,8 +42,7 @@ def describe_distortion(distortion: Distortion) -> str:
     sentences = []
     if distortion.movement is not None:
         sentences.append(f"Rows moved by {distortion.movement:.0%} of their spread.")
-    if distortion.neighbors_kept is not None:
-        sentences.append(
-            f"Rows kept {distortion.neighbors_kept:.0%} of their nearest neighbours in their group."
-        )
+    if distortion.neighbor_recall is not None:
+        share = distortion.neighbor_recall
+        sentences.append(f"Rows kept {share:.0%} of their nearest neighbours in their group.")
     return " ".join(sentences)

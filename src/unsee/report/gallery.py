@@ -47,23 +47,21 @@ class Curve:
     f1: Floats
 
 
-def roles(case: Case) -> list[tuple[str, Label]]:
-    """Every label of the audit, with its role."""
-    given = {"hidden": case.hidden, "kept": case.kept, "shown": case.shown, "subgroup": case.within}
-    return [(role, label) for role, labels in given.items() for label in labels]
+def titled_labels(case: Case) -> list[tuple[str, Label]]:
+    """Every label of the audit, after its name and role."""
+    return [(f"{each.name} ({role})", each) for role, given in case.roles.items() for each in given]
 
 
 def f1_curves(case: Case, gallery: Gallery, panel: Panel) -> list[Curve]:
     """On the rows that every panel shows, so that k means the same in each."""
     rows = gallery.rows[: min(len(each.Y) for each in gallery.panels)]
     curves = []
-    for (role, label), color in zip(roles(case), PALETTE, strict=False):
+    for (title, label), color in zip(titled_labels(case), PALETTE, strict=False):
         classes = as_classes(label).take(rows)
         if len(classes.names) > 1 and classes.known.sum() > 2:
             k, f1 = soft_f1_curve(panel.Y[: len(rows)], [classes], max_queries=_N_CURVE_QUERIES)
             at = np.unique(np.geomspace(1, len(k), _N_CURVE_POINTS).round().astype(int)) - 1
-            name, chance = f"{label.name} ({role})", 1 / len(classes.names)
-            curves.append(Curve(name, color, chance, k[at], f1[at]))
+            curves.append(Curve(title, color, 1 / len(classes.names), k[at], f1[at]))
     return curves
 
 
@@ -72,7 +70,7 @@ def row_data(case: Case, gallery: Gallery) -> dict[str, Any]:
     return {
         "idName": "row" if case.ids is None else case.ids.name,
         "ids": _ids(case.ids, gallery.rows),
-        "labels": [_label_data(label, gallery.rows) for _, label in roles(case)],
+        "labels": [_label_data(label, gallery.rows) for _, label in titled_labels(case)],
         "maps": [_map_data(panel) for panel in gallery.panels],
         "ramp": RAMP,
         "unknown": UNKNOWN,

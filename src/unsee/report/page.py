@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from plotly.offline import get_plotlyjs
 
 from unsee.probing.case import Case
 from unsee.probing.findings import Conclusion, Measurements
+from unsee.probing.rules import raised_limit
 from unsee.probing.scoring import CHANCE
 from unsee.report import captions
-from unsee.report.gallery import Gallery, f1_curves, roles, row_data
+from unsee.report.gallery import Gallery, f1_curves, row_data, titled_labels
 
 
 def render_summary(found: Measurements, conclusion: Conclusion) -> str:
@@ -36,14 +38,29 @@ def render_page(
         found=found,
         conclusion=conclusion,
         hidden=[label.name for label in case.hidden],
-        roles=roles(case),
+        titles=[title for title, _ in titled_labels(case)],
         panels=gallery.panels,
         curves=[f1_curves(case, gallery, panel) for panel in gallery.panels],
-        settings=settings,
+        settings={**settings, **_settings(case)},
         reading=reading,
         data=row_data(case, gallery) if rows else None,
         plotly=get_plotlyjs() if rows else None,
     )
+
+
+def _settings(case: Case) -> dict[str, Any]:
+    labels = {
+        role.capitalize(): ", ".join(label.name for label in given)
+        for role, given in case.roles.items()
+        if given
+    }
+    return {
+        **labels,
+        "Features": f"{case.X.shape[1]:,}",
+        "Limit": f"AUC {case.max_leakage:g}",
+        "Seed": case.seed,
+        "Version": f"unsee {version('unsee')}",
+    }
 
 
 @cache
@@ -56,11 +73,11 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    templates.globals["captions"] = captions
+    templates.globals.update(captions=captions, raised_limit=raised_limit)
     templates.filters.update(figure=captions.figure, span=captions.span, along=_along, log=np.log10)
     return templates
 
 
 def _along(auc: float) -> float:
     """How far along a bar from chance to 1 a score lies, in percent."""
-    return round(100 * (auc - CHANCE) / (1 - CHANCE), 1)
+    return round(100 * (min(auc, 1) - CHANCE) / (1 - CHANCE), 1)

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from unsee.probing.findings import Conclusion, Measurements, ProbeResult
+from unsee.probing.findings import Conclusion, Measurements, ProbeResult, SubgroupResult
+from unsee.probing.scoring import CHANCE
 from unsee.report import captions
 from unsee.report.captions import figure, span
 from unsee.wording import listed, printable
@@ -15,22 +16,11 @@ _N_LISTED_COLUMNS = 5
 def table_lines(found: Measurements) -> Iterator[str]:
     """The tables, each followed by an empty line. These must not be wrapped."""
     for name in dict.fromkeys(p.attribute for p in found.probes):
+        own = found.about(name)
         head = [f"Hidden: {name}", "before", "after", "95% interval", "floor", "worst group"]
-        yield from _table(head, [_probe_row(p) for p in found.probes if p.attribute == name])
-        inside = [
-            [
-                f"{s.column}: {s.name}",
-                f"{s.n_rows:,}",
-                figure(s.after),
-                span(s.interval),
-                figure(s.floor),
-                captions.probe_name(s.probe),
-            ]
-            for s in found.subgroups
-            if s.attribute == name
-        ]
+        yield from _table(head, list(map(_probe_row, own.probes)))
         head = [f"{name} inside", "rows", "after", "95% interval", "floor", "worst probe"]
-        yield from _table(head, inside)
+        yield from _table(head, list(map(_subgroup_row, own.subgroups)))
     labels = [
         [f"{each.name} ({each.role}), {each.probe}", figure(each.before), figure(each.after)]
         for each in found.labels
@@ -45,10 +35,9 @@ def prose_lines(found: Measurements, conclusion: Conclusion) -> Iterator[str]:
     for name in dict.fromkeys(column.attribute for column in found.columns):
         columns = [
             f"{c.name} ({', then '.join(figure(v) for v in (c.before, c.after) if v is not None)})"
-            for c in found.columns
-            if c.attribute == name
+            for c in found.about(name).columns
         ]
-        yield f"Columns that reveal {name} alone: {listed(columns[:_N_LISTED_COLUMNS])}."
+        yield f"Input columns that reveal {name} alone: {listed(columns[:_N_LISTED_COLUMNS])}."
     if distortion := captions.describe_distortion(found.distortion):
         yield distortion
     yield ""
@@ -61,13 +50,28 @@ def prose_lines(found: Measurements, conclusion: Conclusion) -> Iterator[str]:
 def _probe_row(result: ProbeResult) -> list[str]:
     group = result.worst_group
     return [
-        captions.attacker(result),
+        captions.probe_title(result),
         figure(result.before),
         figure(result.after),
         span(result.interval),
-        figure(result.floor),
+        _floor(result.floor),
         f"{group.name} ({figure(group.after)})" if group else "-",
     ]
+
+
+def _subgroup_row(result: SubgroupResult) -> list[str]:
+    return [
+        result.title,
+        f"{result.n_rows:,}",
+        figure(result.after),
+        span(result.interval),
+        _floor(result.floor),
+        captions.probe_name(result.probe),
+    ]
+
+
+def _floor(floor: float | None) -> str:
+    return figure(None if floor == CHANCE else floor)
 
 
 def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:

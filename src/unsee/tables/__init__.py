@@ -1,32 +1,33 @@
 """Files as people save them, the kinds of their columns, and their form as a matrix."""
 
-from unsee.tables.columns import Categories, Column, Numbers, Survey, survey
+from unsee.tables.columns import Categories, Column, Numbers, survey
 from unsee.tables.encoding import MAX_CATEGORIES, Encoding
-from unsee.tables.formats.frames import frame_table
+from unsee.tables.formats.typed import frame_table
 from unsee.tables.frame import read_table
+from unsee.tables.joining import join_labels
 from unsee.tables.kinds import Kind, forced_kinds
-from unsee.tables.labelling import LabelColumn, join_labels
+from unsee.tables.labelling import LabelColumn
 from unsee.tables.output import Block
 from unsee.tables.reader import open_table
 from unsee.tables.recipe import Recipe
 from unsee.tables.screening import choose_features, why_no_feature
-from unsee.tables.table import WORD, Batch, Hints, Table
+from unsee.tables.table import WORD, CellBatch, Hints, NoHeaderError, Table
 from unsee.tables.writer import check_output, check_writable, replacing, write_blocks
 
 __all__ = [
     "MAX_CATEGORIES",
     "WORD",
-    "Batch",
     "Block",
     "Categories",
+    "CellBatch",
     "Column",
     "Encoding",
     "Hints",
     "Kind",
     "LabelColumn",
+    "NoHeaderError",
     "Numbers",
     "Recipe",
-    "Survey",
     "Table",
     "check_output",
     "check_writable",

@@ -15,13 +15,14 @@ import numpy as np
 import polars as pl
 
 from unsee.arrays import Floats, Ints
+from unsee.caller import option
 from unsee.errors import InputError, UnseeWarning
 from unsee.labels import MISSING
 from unsee.tables import limits
 from unsee.tables.kinds import Kind, plain_numbers, settle_kinds
 from unsee.tables.numerals import read_both_ways
 from unsee.tables.spelling import NO_NUMBER, as_text, tidy, value_key
-from unsee.tables.table import Batch, Table
+from unsee.tables.table import CellBatch, Table
 
 _LISTED_STRAYS = 3
 _TRACKED_NUMBERS = 1000
@@ -48,11 +49,11 @@ class Numbers:
     n_strays: int = 0
     strays: list[str] = field(default_factory=list)
 
-    def values(self, batch: Batch) -> Floats:
+    def values(self, batch: CellBatch) -> Floats:
         """NaN where a cell is missing or no number. float32 stays so. Not to be written to."""
         return self._parse(batch.cells[self.name])[0]
 
-    def to_series(self, batch: Batch) -> pl.Series:
+    def to_series(self, batch: CellBatch) -> pl.Series:
         """The values for writing, whole numbers without a decimal point."""
         cells = batch.cells[self.name]
         if cells.dtype.is_integer():
@@ -61,7 +62,7 @@ class Numbers:
         is_exact = self.is_whole and max(-self.low, self.high) < 2**53 and cells.dtype == pl.String
         return series.cast(pl.Int64) if is_exact else series
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: CellBatch) -> None:
         cells = batch.cells[self.name]
         values, strays = self._parse(cells)
         self.n_strays += len(strays)
@@ -119,7 +120,7 @@ class Categories:
     def is_overfull(self) -> bool:
         return len(self.tally) > limits.MAX_VALUES
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: CellBatch) -> None:
         if not self.is_overfull:
             counts = as_text(batch.cells[self.name]).rename("cell").value_counts()
             self.tally.update(dict(counts.head(limits.MAX_VALUES + 1).iter_rows()))
@@ -144,7 +145,7 @@ class Categories:
         """Whether some spelling was taken for another one."""
         return any(len(group) > 1 for group in self._spellings)
 
-    def codes(self, batch: Batch) -> Ints:
+    def codes(self, batch: CellBatch) -> Ints:
         """Indices of `levels`, or `MISSING`."""
         if not self.levels:
             return np.full(batch.n_rows, MISSING)
@@ -152,7 +153,7 @@ class Categories:
         codes = cells.replace_strict(self._code_of, default=MISSING, return_dtype=pl.Int64)
         return codes.to_numpy()
 
-    def to_series(self, batch: Batch) -> pl.Series:
+    def to_series(self, batch: CellBatch) -> pl.Series:
         """The values for writing, each in its usual spelling."""
         return pl.Series(self.name, [*self.levels, None], pl.String).gather(self.codes(batch))
 
@@ -190,15 +191,7 @@ class Categories:
 Column: TypeAlias = Numbers | Categories
 
 
-@dataclass(frozen=True)
-class Survey:
-    """The columns of a table by name, with their kinds settled and their statistics gathered."""
-
-    n_rows: int
-    columns: dict[str, Column]
-
-
-def survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> Survey:
+def survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> dict[str, Column]:
     """Read the named columns as `kinds` say, or else as what most of their cells are.
 
     A stray word among numbers counts as missing, with a warning that names its row.
@@ -210,15 +203,13 @@ def survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> Sur
         else Categories(name)
         for name in names
     }
-    n_rows = 0
     for batch in table.batches():
-        n_rows += batch.n_rows
         for column in columns.values():
             column.add(batch)
     for column in columns.values():
         if isinstance(column, Numbers) and column.n_strays:
             _warn_of_strays(column)
-    return Survey(n_rows, columns)
+    return columns
 
 
 def _warn_of_strays(column: Numbers) -> None:
@@ -226,7 +217,7 @@ def _warn_of_strays(column: Numbers) -> None:
     warnings.warn(
         f"Column {column.name!r} holds numbers, but also {', '.join(column.strays)}"
         f"{f' and {rest:,} more such cells' if rest else ''}. That counts as missing: "
-        "correct the file, or name the column with --categories.",
+        f"correct such cells, or name the column with {option('categories')}.",
         UnseeWarning,
         stacklevel=2,
     )

@@ -15,12 +15,11 @@ from unsee.tables.columns import Categories, Column, Numbers
 from unsee.tables.kinds import Kind
 from unsee.tables.limits import check_width
 from unsee.tables.spelling import value_key
-from unsee.tables.table import Batch, Table
+from unsee.tables.table import CellBatch, Table
+from unsee.wording import listed
 
 MAX_CATEGORIES = 50
 """The most categories of one column that get a feature each. Rarer ones share one."""
-
-_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Scaling:
     def feature_names(self) -> list[str]:
         return [self.column]
 
-    def encode(self, column: Numbers, batch: Batch, out: Floats) -> None:
+    def encode(self, column: Numbers, batch: CellBatch, out: Floats) -> None:
         values = column.values(batch)
         if column.n_missing:
             values = np.where(np.isnan(values), np.float64(self.fill), values)
@@ -75,7 +74,7 @@ class OneHot:
         extra = ["(other)"] * bool(self.rare) + ["(missing)"] * self.has_missing
         return [f"{self.column}={value}" for value in (*self.levels, *extra)]
 
-    def encode(self, column: Categories, batch: Batch, out: Floats) -> None:
+    def encode(self, column: Categories, batch: CellBatch, out: Floats) -> None:
         """A value that has no feature leaves its row at zero."""
         features = self._features(column.levels)
         features[features == MISSING] = len(self.levels) if self.rare else MISSING
@@ -165,7 +164,7 @@ class Encoding:
                         "was fitted on. Check their unit."
                     )
 
-    def transform(self, columns: Sequence[Column], batch: Batch) -> Floats:
+    def transform(self, columns: Sequence[Column], batch: CellBatch) -> Floats:
         """The features of a batch, stored column by column. `columns` go with the parts in turn."""
         X = np.zeros((batch.n_rows, len(self.feature_names)), self.dtype, order="F")
         for (part, span), column in zip(self._spans(), columns, strict=True):
@@ -193,8 +192,7 @@ def _are_single(columns: Sequence[Column]) -> bool:
 
 
 def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _LISTED
-    return ", ".join(map(repr, names[:_LISTED])) + (f" and {rest:,} more" if rest > 0 else "")
+    return listed([repr(name) for name in names])
 
 
 def _warn(column: Categories, values: str, n_rows: int, effect: str) -> None:

@@ -14,7 +14,7 @@ from unsee.tables.limits import check_held
 from unsee.tables.reader import open_table
 from unsee.tables.screening import why_no_feature
 from unsee.tables.spelling import as_text
-from unsee.tables.table import WORD, Batch, Hints
+from unsee.tables.table import WORD, CellBatch, Hints
 from unsee.validation import check_choice
 
 
@@ -47,16 +47,16 @@ def read_table(
     table = open_table(Path(path), hints)
     kinds = forced_kinds(table, numbers, categories)
     words = [WORD] * table.has_words
-    found = survey(table, table.names[len(words) :], kinds)
-    check_held(8 * found.n_rows * len(table.names), table.source)
+    columns = survey(table, table.names[len(words) :], kinds)
+    check_held(8 * table.n_rows * len(table.names), table.source)
     for note in table.notes:
         warnings.warn(note, UnseeWarning, stacklevel=2)
-    verbatim = {*words, *(name for name, column in found.columns.items() if _names_rows(column))}
+    verbatim = {*words, *(name for name, column in columns.items() if _names_rows(column))}
 
-    def series(name: str, batch: Batch) -> pl.Series:
+    def series(name: str, batch: CellBatch) -> pl.Series:
         if name in verbatim:
             return as_text(batch.cells[name]).replace("", None).alias(name)
-        return found.columns[name].to_series(batch)
+        return columns[name].to_series(batch)
 
     return pl.concat(pl.DataFrame([series(n, b) for n in table.names]) for b in table.batches())
 

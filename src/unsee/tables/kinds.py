@@ -6,10 +6,11 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
+from unsee.caller import option
 from unsee.errors import InputError
 from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
 from unsee.tables.spelling import NO_NUMBER, name_words, tidy
-from unsee.tables.table import Batch, Table
+from unsee.tables.table import CellBatch, Table
 
 Kind: TypeAlias = Literal["numbers", "categories"]
 
@@ -29,7 +30,8 @@ def forced_kinds(
     kinds: dict[str, Kind] = dict.fromkeys(table.find_all(numbers), "numbers")
     for name in table.find_all(categories):
         if kinds.setdefault(name, "categories") != "categories":
-            raise InputError(f"{name!r} is named by --numbers and --categories. Choose one.")
+            both = f"{option('numbers')} and {option('categories')}"
+            raise InputError(f"{name!r} is named by {both}. Choose one.")
     return kinds
 
 
@@ -45,7 +47,7 @@ def settle_kinds(
         elif table.types[name].is_numeric() and (name in forced or not _is_called_code(name)):
             marks[name] = "."
         else:
-            evidence[name] = _Evidence(name, table.decimal)
+            evidence[name] = _ColumnEvidence(name, table.decimal)
     for batch in table.batches(evidence) if evidence else ():
         for column in evidence.values():
             column.add(batch)
@@ -65,7 +67,7 @@ def _is_called_code(name: str) -> bool:
 
 
 @dataclass
-class _Evidence:
+class _ColumnEvidence:
     """Counts and flags that add up over batches. The sets stop growing once they decide."""
 
     name: str
@@ -80,7 +82,7 @@ class _Evidence:
     letter_codes: set[str] = field(default_factory=set)
     ambiguous: str | None = None
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: CellBatch) -> None:
         cells = batch.cells[self.name].cast(pl.String)
         if not self.has_fraction:
             self.has_fraction = cells.str.contains(_FRACTION).any()
@@ -96,7 +98,7 @@ class _Evidence:
         self.n_with_comma += int(cells.str.contains(_PLAIN_EITHER_WAY).sum())
         self._note_numbers(cells.filter(numbers.is_not_null()))
 
-    def _add_written(self, cells: pl.Series, batch: Batch) -> None:
+    def _add_written(self, cells: pl.Series, batch: CellBatch) -> None:
         tally = cells.rename("raw").value_counts()
         tally = tally.with_columns(cell=tidy(tally["raw"]))
         tally = tally.filter(~pl.col("cell").str.to_lowercase().is_in(NO_NUMBER))
@@ -132,6 +134,7 @@ class _Evidence:
         if mark is None and self.ambiguous:
             raise InputError(
                 f"Column {self.name!r} holds {self.ambiguous}, whose mark could be a decimal "
-                "mark or a thousands mark. Settle it with --decimal . or --decimal ,"
+                f"mark or a thousands mark. Settle it with {option('decimal', '.')} or "
+                f"{option('decimal', ',')}"
             )
         return mark or "."

@@ -22,6 +22,7 @@ def batch_rows(n_columns: int) -> int:
 
 
 def check_width(n_columns: int, source: str, noun: str = "columns") -> None:
+    """Refuse more than `MAX_COLUMNS`."""
     if n_columns > MAX_COLUMNS:
         raise InputError(
             f"{source} has {n_columns:,} {noun}, and the limit is {MAX_COLUMNS:,}. "
@@ -30,6 +31,7 @@ def check_width(n_columns: int, source: str, noun: str = "columns") -> None:
 
 
 def check_held(n_bytes: int, source: str) -> None:
+    """Refuse more than `MAX_HELD_BYTES`."""
     if n_bytes > MAX_HELD_BYTES:
         raise InputError(
             f"{source} is larger than the limit of {MAX_HELD_BYTES / 2**30:g} GiB for what is "
@@ -38,6 +40,7 @@ def check_held(n_bytes: int, source: str) -> None:
 
 
 def check_unpacked(n_bytes: int, n_packed: int, source: str) -> None:
+    """Refuse a small file that would unpack to a huge one."""
     if n_bytes > max(FREE_UNPACKED_BYTES, MAX_PACKING * n_packed):
         raise InputError(
             f"{source} unpacks to over {MAX_PACKING} times its size and over "

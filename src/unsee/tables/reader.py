@@ -7,7 +7,7 @@ from pathlib import Path
 from unsee.errors import InputError
 from unsee.tables.formats import delimited, jsonl, npy, vectors
 from unsee.tables.formats.text import peek
-from unsee.tables.source import Source
+from unsee.tables.input import Input
 from unsee.tables.table import Hints, Table
 
 _SNIFFED = Hints()
@@ -22,7 +22,7 @@ _UNREAD = {
 
 def open_table(path: Path, hints: Hints = _SNIFFED) -> Table:
     """A file, gzipped or not, or standard input for `-`."""
-    source = Source(path)
+    source = Input(path)
     for signature, kind in _UNREAD.items():
         if source.head.startswith(signature):
             raise InputError(f"{source.name} is {kind}. Save it as .xlsx, Parquet or CSV.")
@@ -37,7 +37,7 @@ def open_table(path: Path, hints: Hints = _SNIFFED) -> Table:
     return (None if is_delimited else vectors.read(source, hints)) or delimited.read(source, hints)
 
 
-def _binary_reader(source: Source) -> Callable[[Source, Hints], Table] | None:
+def _binary_reader(source: Input) -> Callable[[Input, Hints], Table] | None:
     """The libraries for Excel and Parquet take time and memory, so they load on demand."""
     if source.head.startswith(b"PK\x03\x04"):
         from unsee.tables.formats import excel

@@ -1,6 +1,6 @@
 """A table as batches of rows, and finding a column by what a user calls it."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from unsee.arrays import Ints
+from unsee.caller import phrase
 from unsee.errors import InputError
 from unsee.tables.limits import check_width
 from unsee.tables.spelling import name_key
@@ -19,6 +20,10 @@ WORD = "word"
 
 _LISTED_NAMES = 20
 _CACHED_BYTES = 2**26
+
+
+class NoHeaderError(InputError):
+    """The first row looks like data, and no names were given."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,11 +43,12 @@ class Hints:
     may_be_one_column: bool = False
 
     def names_for(self, width: int) -> Sequence[str] | None:
+        """The given names, or else the spare ones for that many columns."""
         return self.names or next((s for s in self.spare_names if len(s) == width), None)
 
 
 @dataclass(frozen=True)
-class Batch:
+class CellBatch:
     """Rows that follow the first `start`. Each column holds text or numbers.
 
     `lines` are where the rows begin in a text file. `borrowed` has, for each column that came
@@ -62,11 +68,11 @@ class Batch:
     def n_bytes(self) -> int:
         return int(sum(column.estimated_size() for column in self.cells.values()))
 
-    def slices(self, n_rows: int) -> Iterator["Batch"]:
+    def slices(self, n_rows: int) -> Iterator["CellBatch"]:
         """The cells in runs of at most `n_rows` rows."""
         for offset in range(0, self.n_rows, n_rows):
             cells = {name: column.slice(offset, n_rows) for name, column in self.cells.items()}
-            yield Batch(cells, start=self.start + offset)
+            yield CellBatch(cells, start=self.start + offset)
 
     def place(self, column: str, row: int) -> str:
         """Where a user finds a cell."""
@@ -76,7 +82,7 @@ class Batch:
         return f"row {self.start + row + 1}{line}"
 
 
-Reader: TypeAlias = Callable[[Collection[str] | None], Iterator[Batch]]
+Reader: TypeAlias = Callable[[Collection[str] | None], Iterator[CellBatch]]
 """Makes one pass. If it is given the columns that are needed, it may leave out the others."""
 
 
@@ -93,7 +99,7 @@ class Table:
         source: str,
         read: Reader,
         *,
-        first: Batch | None = None,
+        first: CellBatch | None = None,
         decimal: str | None = ".",
         notes: list[str] | None = None,
         shape: Shape = "table",
@@ -101,7 +107,7 @@ class Table:
         self.source, self.decimal, self.shape = source, decimal, shape
         self.notes = [] if notes is None else notes
         self._read = read
-        self._cached: list[Batch] | None = None
+        self._cached: list[CellBatch] | None = None
         self._n_rows: int | None = None
         first = first or next((batch for batch in read(None) if batch.n_rows), None)
         if first is None or not first.n_rows:
@@ -114,15 +120,20 @@ class Table:
         return list(self.types)
 
     @property
+    def n_rows(self) -> int:
+        """Takes a pass, unless one was made before."""
+        return self._n_rows or sum(batch.n_rows for batch in self.batches(self.names[:1]))
+
+    @property
     def has_words(self) -> bool:
         return self.shape in ("word2vec", "glove")
 
-    def batches(self, needed: Collection[str] | None = None) -> Iterator[Batch]:
+    def batches(self, needed: Collection[str] | None = None) -> Iterator[CellBatch]:
         """One pass over the rows, with at least the `needed` columns."""
         if self._cached is not None:
             yield from self._cached
             return
-        held: list[Batch] | None = []
+        held: list[CellBatch] | None = []
         start = n_bytes = 0
         for batch in self._read(needed):
             if not batch.n_rows:
@@ -156,10 +167,11 @@ class Table:
             raise InputError(f"{self.source} has no column {name!r}. {_suggest(name, self.names)}")
         return found
 
-    def find_all(self, names: Sequence[str]) -> list[str]:
+    def find_all(self, names: Iterable[str] | None) -> list[str]:
         """Each of the named columns once. A lone name counts as a list of one."""
-        given = [names] if isinstance(names, str) else map(str, names)
-        return list(dict.fromkeys(map(self.find, given)))
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            names = [] if names is None else [names]
+        return list(dict.fromkeys(self.find(str(name)) for name in names))
 
 
 def no_rows(source: str) -> InputError:
@@ -180,7 +192,7 @@ def unique_names(header: Sequence[str]) -> list[str]:
 def _suggest(name: str, names: list[str]) -> str:
     keys = {column: name_key(column) for column in names}
     if "," in name and all(name_key(part) in keys.values() for part in name.split(",")):
-        return "Repeat the option for each column."
+        return phrase(command="Repeat the option for each column.", python="Give a list of names.")
     wanted = name_key(name)
     close = get_close_matches(wanted, set(keys.values()))
     close += [key for key in keys.values() if len(wanted) > 2 and wanted in key]

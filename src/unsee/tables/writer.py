@@ -12,8 +12,8 @@ from typing import IO, BinaryIO, cast
 
 from unsee.errors import InputError
 from unsee.tables.formats import delimited, jsonl, npy, vectors
+from unsee.tables.input import STANDARD_INPUT
 from unsee.tables.output import Blocks
-from unsee.tables.source import STANDARD_INPUT
 from unsee.tables.table import Shape
 
 _UNWRITTEN = {".xls", ".xlsm", ".ods", ".json", ".npz", ".feather", ".zip", ".html", ".png", ".pdf"}
@@ -78,9 +78,9 @@ def _write(stream: IO[bytes], extension: str, blocks: Blocks, n_rows: int, like:
         case ".bin", _:
             vectors.write_binary(stream, blocks, n_rows)
         case (".vec", _) | (".txt", "word2vec"):
-            vectors.write_text(stream, blocks, n_rows)
+            vectors.write_textual(stream, blocks, n_rows)
         case (".glove", _) | (".txt", "glove"):
-            vectors.write_text(stream, blocks, None)
+            vectors.write_textual(stream, blocks, None)
         case _:
             delimited.write(stream, blocks, "\t" if extension == ".tsv" else ",")
 

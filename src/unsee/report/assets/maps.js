@@ -82,6 +82,8 @@
       xaxis: { visible: false },
       yaxis: { visible: false, scaleanchor: "x" },
       shapes: map.boxes.map(([[x0, x1], [y0, y1]]) => ({ type: "rect", x0, x1, y0, y1, line })),
+      // A finger that drags over a map must scroll the page.
+      dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
       hovermode: "closest",
       uirevision: "keep the zoom",
     };

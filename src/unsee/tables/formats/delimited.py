@@ -7,8 +7,8 @@ import polars as pl
 from unsee.tables.formats.grid import grid_table
 from unsee.tables.formats.records import find_separator, split_records
 from unsee.tables.formats.text import open_text
+from unsee.tables.input import Input
 from unsee.tables.output import Blocks
-from unsee.tables.source import Source
 from unsee.tables.table import Hints, Table
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
@@ -16,7 +16,7 @@ _SIGNED_NUMBER = r"^[+-][0-9.,]*([eE][+-]?[0-9]+)?$"
 _WRITTEN_CELLS = 2**19
 
 
-def read(source: Source, hints: Hints) -> Table:
+def read(source: Input, hints: Hints) -> Table:
     text = open_text(source, hints.encoding)
     separator = find_separator(text, hints.separator)
     decimal = "." if separator == "," else None

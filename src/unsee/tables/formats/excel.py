@@ -15,11 +15,12 @@ import fastexcel
 import polars as pl
 import xlsxwriter
 
+from unsee.caller import option
 from unsee.errors import InputError
 from unsee.tables import limits
 from unsee.tables.formats.grid import grid_table
+from unsee.tables.input import Input, damaged
 from unsee.tables.output import Blocks
-from unsee.tables.source import Source, damaged
 from unsee.tables.table import Hints, Table, no_rows
 
 MAX_CELLS = 100_000_000
@@ -32,7 +33,7 @@ _STRING_COUNT = re.compile(rb'uniqueCount\s*=\s*["\']\+?0*([0-9]{1,18})')
 _TEXT_ROUNDING = 1e-9  # fastexcel gives numbers nine decimals when it turns them into text.
 
 
-def read(source: Source, hints: Hints) -> Table:
+def read(source: Input, hints: Hints) -> Table:
     limits.check_held(source.unpacked_size(), source.name)
     content = b"".join(source.chunks())
     with _explained(source):
@@ -42,12 +43,14 @@ def read(source: Source, hints: Hints) -> Table:
     notes = []
     if hints.sheet is None and len(book.sheet_names) > 1:
         others = ", ".join(repr(name) for name in book.sheet_names if name != sheet)
-        notes.append(f"Read the sheet {sheet!r}. For another, use --sheet: {others}.")
+        notes.append(
+            f"Read the sheet {sheet!r}. For another, give {option('sheet')} one of {others}."
+        )
     return grid_table(source.name, lambda: [records], hints, notes, ".")
 
 
 @contextmanager
-def _explained(source: Source) -> Iterator[None]:
+def _explained(source: Input) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -61,7 +64,7 @@ def _explained(source: Source) -> Iterator[None]:
         raise
 
 
-def _check_size(content: bytes, source: Source) -> None:
+def _check_size(content: bytes, source: Input) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(
@@ -97,7 +100,7 @@ def _column_number(letters: bytes) -> int:
     return sum((code - 64) * 26**place for place, code in enumerate(letters.upper()[::-1]))
 
 
-def _candidates(book: fastexcel.ExcelReader, wanted: str | None, source: Source) -> list[str]:
+def _candidates(book: fastexcel.ExcelReader, wanted: str | None, source: Input) -> list[str]:
     names = book.sheet_names
     if wanted is None:
         return names
@@ -105,12 +108,14 @@ def _candidates(book: fastexcel.ExcelReader, wanted: str | None, source: Source)
     found += [name for number, name in enumerate(names, start=1) if str(number) == wanted]
     if not found:
         listed = ", ".join(map(repr, names))
-        raise InputError(f"{source.name} has no sheet {wanted!r}. Give --sheet one of {listed}.")
+        raise InputError(
+            f"{source.name} has no sheet {wanted!r}. Give {option('sheet')} one of {listed}."
+        )
     return found[:1]
 
 
 def _first_filled(
-    book: fastexcel.ExcelReader, names: list[str], source: Source
+    book: fastexcel.ExcelReader, names: list[str], source: Input
 ) -> tuple[str, pl.DataFrame]:
     """The first sheet with room for a table, if there is one: a cover sheet has one column."""
     narrow = None
@@ -171,7 +176,7 @@ def _rows(blocks: Blocks, n_rows: int) -> Iterator[tuple[Any, ...]]:
         if n_rows >= _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
             raise InputError(
                 f"A sheet cannot hold {n_rows:,} rows of {frame.width:,} columns. "
-                "Give --out a .csv or .parquet file."
+                "Write a .csv or .parquet file instead."
             )
         if index == 0:
             yield tuple(frame.columns)

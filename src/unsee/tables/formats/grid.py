@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from unsee.caller import option
 from unsee.errors import InputError
 from unsee.tables.formats.layout import Layout, find_layout
 from unsee.tables.formats.records import SAMPLE_ROWS
 from unsee.tables.limits import check_width
 from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
 from unsee.tables.spelling import name_key, tidy
-from unsee.tables.table import Batch, Hints, Table, no_rows, unique_names
+from unsee.tables.table import CellBatch, Hints, NoHeaderError, Table, no_rows, unique_names
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 _MAX_ROWS_BELOW = 10
@@ -53,9 +54,9 @@ def grid_table(
     if above := [i for i in range(layout.start) if i != layout.header]:
         notes.append(_skipped_note(top[above]))
     if names is not None and layout.header is not None:
-        notes.append(f"--names replaces the names on line {top['line'][layout.header]}.")
+        notes.append(f"{option('names')} replaces the names on line {top['line'][layout.header]}.")
 
-    def read(_: object) -> Iterator[Batch]:
+    def read(_: object) -> Iterator[CellBatch]:
         start = layout.start
         for records, is_last in _regrouped(read_records()):
             end = _end_of_data(records, start) if is_last else len(records)
@@ -85,7 +86,7 @@ def _check_width(records: pl.DataFrame, source: str, hints: Hints) -> None:
     if width == 1 and not hints.may_be_one_column:
         raise InputError(
             f"{source} seems to have one column only. If it has more, name the character "
-            "between them with --separator."
+            f"between them with {option('separator')}."
         )
     check_width(width, source)
 
@@ -107,7 +108,7 @@ def _layout(records: pl.DataFrame, names: Sequence[str] | None, header_line: int
         return find_layout(records["cells"].head(SAMPLE_ROWS).to_list(), names)
     found = (records["line"].cast(pl.String) == str(header_line)).arg_true()
     if found.is_empty():
-        raise InputError(f"No row starts on line {header_line}. Correct --header-line.")
+        raise InputError(f"No row starts on line {header_line}. Correct {option('header_line')}.")
     return Layout(found[0], found[0] + 1)
 
 
@@ -142,10 +143,10 @@ def _header(
 def _own_names(records: pl.DataFrame, layout: Layout, source: str) -> list[str]:
     line, first_row = records.row(layout.start)
     if layout.header is None:
-        raise InputError(
+        raise NoHeaderError(
             f"{source} seems to have no header: line {line} ({_quote(first_row)}) looks like "
-            f"data. Name its {len(first_row)} columns with --names a,b,c, or pass "
-            f"--header-line {line} if that line does hold the names."
+            f"data. Name its {len(first_row)} columns with {option('names', ['a', 'b', 'c'])}, or "
+            f"pass {option('header_line', line)} if that line does hold the names."
         )
     header = records["cells"][layout.header].to_list()
     # R leaves out the name of the column that holds its row names.
@@ -158,7 +159,7 @@ def _cell(position: int) -> pl.Expr:
     return pl.col("cells").list.get(position, null_on_oob=True).str.strip_chars().fill_null("")
 
 
-def _split_columns(body: pl.DataFrame, header: _Header) -> Batch:
+def _split_columns(body: pl.DataFrame, header: _Header) -> CellBatch:
     _check_lengths(body, header)
     for position in set(range(len(header.given))) - set(header.used):
         if len(lines := body.filter(_cell(position) != "")["line"]):
@@ -167,7 +168,7 @@ def _split_columns(body: pl.DataFrame, header: _Header) -> Batch:
                 "has no name and is empty at first. Name the column, or remove the value."
             )
     frame = body.select(_cell(position).alias(str(position)) for position in header.used)
-    return Batch(dict(zip(header.used.values(), frame, strict=True)), body["line"].to_numpy())
+    return CellBatch(dict(zip(header.used.values(), frame, strict=True)), body["line"].to_numpy())
 
 
 def _check_lengths(body: pl.DataFrame, header: _Header) -> None:
@@ -177,18 +178,19 @@ def _check_lengths(body: pl.DataFrame, header: _Header) -> None:
     ragged = body.filter((cells.list.len() < n_named) | is_long)
     if not ragged.is_empty():
         line, row = ragged.row(0)
+        namer = option("names") if header.is_from_user else "the header"
         raise InputError(
             f"Line {line} of {header.source} ({_quote(row)}) has {len(row)} cells, but "
-            f"{'--names' if header.is_from_user else 'the header'} has {len(header.given)} names. "
+            f"{namer} has {len(header.given)} names. "
             + (
-                "Give one name for each column, or correct --separator."
+                f"Give one name for each column, or correct {option('separator')}."
                 if len(ragged) == len(body)
                 else "Complete that line, or put quotes around cells that hold the separator."
             )
         )
 
 
-def _decimal_mark(first: Batch) -> str | None:
+def _decimal_mark(first: CellBatch) -> str | None:
     """The mark that the file's numbers show, if they agree."""
     marks = set()
     for column in list(first.cells.values())[:_COLUMNS_SHOWING_DECIMAL]:

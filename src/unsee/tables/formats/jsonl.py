@@ -9,17 +9,17 @@ import polars as pl
 
 from unsee.errors import InputError
 from unsee.tables.formats.text import Text, open_text
+from unsee.tables.input import Input
 from unsee.tables.limits import batch_rows, check_width
 from unsee.tables.output import Blocks
-from unsee.tables.source import Source
-from unsee.tables.table import Batch, Hints, Table, unique_names
+from unsee.tables.table import CellBatch, Hints, Table, unique_names
 
 # Numbers stay as they are written, so that no digit of a long ID is lost.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _CELL_COST = 8  # A cell as a Python object takes the room of this many numbers.
 
 
-def read(source: Source, hints: Hints) -> Table:
+def read(source: Input, hints: Hints) -> Table:
     text = open_text(source, hints.encoding)
     keys: dict[str, object] = {}
     for _, row in _rows(text):
@@ -28,12 +28,12 @@ def read(source: Source, hints: Hints) -> Table:
     names = unique_names(list(map(_encodable, keys)))
     step = batch_rows(_CELL_COST * len(names))
 
-    def batch(rows: dict[int, dict[str, str]]) -> Batch:
+    def batch(rows: dict[int, dict[str, str]]) -> CellBatch:
         columns = ([row.get(key) for row in rows.values()] for key in keys)
         series = (pl.Series(column, dtype=pl.String) for column in columns)
-        return Batch(dict(zip(names, series, strict=True)), np.array(list(rows)))
+        return CellBatch(dict(zip(names, series, strict=True)), np.array(list(rows)))
 
-    def read_batches(_: object) -> Iterator[Batch]:
+    def read_batches(_: object) -> Iterator[CellBatch]:
         rows = {}
         for line, row in _rows(text):
             rows[line] = row

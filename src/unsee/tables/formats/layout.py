@@ -23,7 +23,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class _Evidence:
+class _RowEvidence:
     """How the cells of one row compare with the columns they stand in."""
 
     fits: bool  # It has as many cells as most rows.
@@ -57,17 +57,17 @@ def find_layout(rows: Sequence[list[str]], names: Sequence[str] | None) -> Layou
     return Layout(header, header + 1 + _are_units(rows[header + 1], evidence[header + 1]))
 
 
-def _are_units(cells: list[str], row: _Evidence) -> bool:
+def _are_units(cells: list[str], row: _RowEvidence) -> bool:
     """Whether the row under the names holds their units, or dashes for the lack of them."""
     return (row.words > 0 and row.usual == 0) or not "".join(cells).strip("-–— ")
 
 
-def _is_surely_header(cells: list[str], row: _Evidence, names: Sequence[str]) -> bool:
+def _is_surely_header(cells: list[str], row: _RowEvidence, names: Sequence[str]) -> bool:
     repeats_names = [value_key(cell.strip()) for cell in cells] == list(map(value_key, names))
     return repeats_names or (row.words > 0 and row.usual == 0)
 
 
-def _counts_columns(cells: list[str], row: _Evidence) -> bool:
+def _counts_columns(cells: list[str], row: _RowEvidence) -> bool:
     """Whether a row names its columns 0, 1, 2 or 2019, 2020, 2021, beside any words."""
     numbers = [int(cell) for cell in map(str.strip, cells) if cell.isdecimal() and len(cell) < 6]
     counts_up = len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(numbers))
@@ -75,7 +75,7 @@ def _counts_columns(cells: list[str], row: _Evidence) -> bool:
     return counts_up and is_telling and row.usual <= len(numbers)
 
 
-def _weigh(rows: Sequence[list[str]]) -> list[_Evidence]:
+def _weigh(rows: Sequence[list[str]]) -> list[_RowEvidence]:
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     judged = min(width, _JUDGED_COLUMNS)
     padded = [(row + [""] * judged)[:judged] for row in rows]
@@ -88,7 +88,7 @@ def _weigh(rows: Sequence[list[str]]) -> list[_Evidence]:
         filled = [cell.strip() for cell in row[:judged] if cell.strip()]
         tally = Counter(verdicts)
         evidence.append(
-            _Evidence(
+            _RowEvidence(
                 fits=len(row) == width,
                 is_full=len(filled) > n_used / 2,
                 n_distinct=len(set(filled)),

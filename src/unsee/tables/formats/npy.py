@@ -10,14 +10,14 @@ import numpy as np
 from numpy.lib import format as npy
 
 from unsee.errors import InputError
-from unsee.tables.formats.frames import from_numpy, numbered, typed_batch
+from unsee.tables.formats.typed import from_numpy, numbered, typed_batch
+from unsee.tables.input import Input, damaged
 from unsee.tables.limits import batch_rows
 from unsee.tables.output import Blocks
-from unsee.tables.source import Source, damaged
-from unsee.tables.table import Batch, Hints, Table, no_rows
+from unsee.tables.table import CellBatch, Hints, Table, no_rows
 
 
-def read(source: Source, hints: Hints) -> Table:
+def read(source: Input, hints: Hints) -> Table:
     shape, is_by_column, dtype, offset = _header(source)
     n_rows, width = shape[0], math.prod(shape[1:])
     names = dtype.names or numbered(width, source.name, hints)
@@ -27,7 +27,7 @@ def read(source: Source, hints: Hints) -> Table:
         stream.seek(offset + start * dtype.itemsize)
         return np.frombuffer(stream.read(count * dtype.itemsize), dtype)
 
-    def read_batches(_: object) -> Iterator[Batch]:
+    def read_batches(_: object) -> Iterator[CellBatch]:
         with source.open() as stream:
             for start in range(0, n_rows, step):
                 count = min(step, n_rows - start)
@@ -46,7 +46,7 @@ def read(source: Source, hints: Hints) -> Table:
     return Table(source.name, read_batches, shape="table" if dtype.names else "array")
 
 
-def _header(source: Source) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
+def _header(source: Input) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
     """The shape, whether columns are stored one by one, the type, and where the data begin."""
     with source.open() as stream, warnings.catch_warnings(action="ignore"):
         try:

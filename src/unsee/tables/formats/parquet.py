@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 
 from unsee.errors import InputError
 from unsee.tables import limits
-from unsee.tables.formats.frames import typed_batch
+from unsee.tables.formats.typed import typed_batch
+from unsee.tables.input import Input, damaged
 from unsee.tables.output import Blocks
-from unsee.tables.source import Source, damaged
-from unsee.tables.table import Batch, Hints, Table
+from unsee.tables.table import CellBatch, Hints, Table
 
 _BUFFER_BYTES = 2**16
 _SAMPLE_ROWS = 200
@@ -23,7 +23,7 @@ _GROUP_BYTES = 2**26
 _OPEN_COLUMNS = 16
 
 
-def read(source: Source, hints: Hints) -> Table:
+def read(source: Input, hints: Hints) -> Table:
     widths: dict[str, int] = {}
     with _opened(source) as file:
         about = file.metadata
@@ -38,7 +38,7 @@ def read(source: Source, hints: Hints) -> Table:
         row_bytes = max(8 * len(first.cells), n_bytes // max(1, about.num_rows))
     n_rows = limits.batch_rows(row_bytes // 8)
 
-    def read_batches(needed: Collection[str] | None) -> Iterator[Batch]:
+    def read_batches(needed: Collection[str] | None) -> Iterator[CellBatch]:
         is_plain = needed and stored == list(first.cells)
         columns = [name for name in stored if name in (needed or ())] if is_plain else []
         with _opened(source) as file:
@@ -97,7 +97,7 @@ def _get(scratch: IO[bytes], offset: int) -> pa.RecordBatch:
     return pa.ipc.open_stream(scratch).read_next_batch()
 
 
-def _batch(parts: list[pa.RecordBatch], source: Source, widths: dict[str, int]) -> Batch:
+def _batch(parts: list[pa.RecordBatch], source: Input, widths: dict[str, int]) -> CellBatch:
     names = [name for part in parts for name in part.schema.names]
     columns = [pl.Series(column) for part in parts for column in part.columns]
     if len(set(map(len, columns))) > 1:
@@ -106,7 +106,7 @@ def _batch(parts: list[pa.RecordBatch], source: Source, widths: dict[str, int]) 
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[pq.ParquetFile]:
+def _opened(source: Input) -> Iterator[pq.ParquetFile]:
     with source.open() as stream:
         try:
             yield pq.ParquetFile(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from unsee.caller import option
 from unsee.errors import InputError
 from unsee.tables.formats.text import Text
 
@@ -67,7 +68,9 @@ def _cut(frame: pl.DataFrame, joint: str) -> pl.DataFrame:
 def _checked(separator: str) -> str:
     separator = _NAMED_SEPARATORS.get(separator.lower(), separator)
     if len(separator) != 1 or separator in '"\n\r':
-        raise InputError(f"--separator must be one character, tab or space, not {separator!r}.")
+        raise InputError(
+            f"Give {option('separator')} one character, tab or space, not {separator!r}."
+        )
     return separator
 
 

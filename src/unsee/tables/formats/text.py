@@ -5,12 +5,12 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from unsee.caller import option
 from unsee.errors import InputError
-from unsee.tables.source import Source
+from unsee.tables.input import Input
 
 _SNIFFED_BYTES = 4096
 _MAX_LINE_CHARACTERS = 2**24
-_GUESSED = "The text is not UTF-8 and was read as cp1252. If letters look wrong, use --encoding."
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -25,13 +25,14 @@ _BYTE_ORDER_MARKS = {
 class Text:
     """A source whose encoding is settled."""
 
-    source: Source
+    source: Input
     encoding: str
     is_guessed: bool = False
 
     @property
     def notes(self) -> list[str]:
-        return [_GUESSED] * self.is_guessed
+        remedy = f"If letters look wrong, use {option('encoding')}."
+        return [f"The text is not UTF-8 and was read as cp1252. {remedy}"] * self.is_guessed
 
     def pieces(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines with plain line feeds, each with the number of its first line."""
@@ -60,7 +61,7 @@ class Text:
         yield decoder.decode(b"", final=True)
 
 
-def open_text(source: Source, encoding: str | None) -> Text:
+def open_text(source: Input, encoding: str | None) -> Text:
     """Settle the encoding on the whole file, whose first accent may come late."""
     start = peek(source, encoding)[:_SNIFFED_BYTES]
     if sum(char < "\t" for char in start) > max(len(start) / 20, 1):
@@ -77,21 +78,24 @@ def open_text(source: Source, encoding: str | None) -> Text:
     return text
 
 
-def peek(source: Source, encoding: str | None) -> str:
+def peek(source: Input, encoding: str | None) -> str:
     """The start of the text, decoded well enough to tell its format."""
     encoding = encoding or _evident_encoding(source.head) or "utf-8"
     try:
         return source.head.decode(encoding, "replace").replace("\ufeff", "")
     except LookupError:
         raise InputError(
-            f"--encoding {encoding!r} is unknown. Use a name such as utf-8, cp1251 or shift_jis."
+            f"{option('encoding', encoding)} is unknown. "
+            "Use a name such as utf-8, cp1251 or shift_jis."
         ) from None
     except UnicodeError:
         raise _invalid(source, encoding) from None
 
 
-def _invalid(source: Source, encoding: str) -> InputError:
-    return InputError(f"{source.name} is not valid {encoding}. Name its encoding with --encoding.")
+def _invalid(source: Input, encoding: str) -> InputError:
+    return InputError(
+        f"{source.name} is not valid {encoding}. Name its encoding with {option('encoding')}."
+    )
 
 
 def _evident_encoding(data: bytes) -> str | None:

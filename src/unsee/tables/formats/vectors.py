@@ -8,13 +8,14 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from unsee.caller import option
 from unsee.errors import InputError
-from unsee.tables.formats.frames import numbered
 from unsee.tables.formats.text import Text, open_text, peek
+from unsee.tables.formats.typed import numbered
+from unsee.tables.input import Input, damaged
 from unsee.tables.output import Block, Blocks
-from unsee.tables.source import Source, damaged
 from unsee.tables.spelling import as_text
-from unsee.tables.table import WORD, Batch, Hints, Table
+from unsee.tables.table import WORD, CellBatch, Hints, Table
 
 _COUNTS = re.compile(r"\s*([0-9]{1,12}) +([1-9][0-9]{0,8})[ \t]*[\r\n]")
 _NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -24,7 +25,7 @@ _MAX_WORD_BYTES = 2**16
 _FLOAT = np.dtype("<f4")
 
 
-def read(source: Source, hints: Hints) -> Table | None:
+def read(source: Input, hints: Hints) -> Table | None:
     """The vectors as a column of words and columns of float32, or None if this is other text."""
     start = peek(source, hints.encoding)
     counts = _COUNTS.match(start)
@@ -52,7 +53,7 @@ def _is_glove(first: re.Match[str]) -> bool:
     return "." in first[2] and not re.fullmatch(_NUMBER, first[1])
 
 
-def _binary(source: Source, n_rows: int, names: list[str]) -> Iterator[Batch]:
+def _binary(source: Input, n_rows: int, names: list[str]) -> Iterator[CellBatch]:
     size, rest, n_read = len(names) * _FLOAT.itemsize, None, 0
     for chunk in source.chunks():
         data: bytes = chunk.partition(b"\n")[2] if rest is None else rest + chunk
@@ -66,12 +67,12 @@ def _binary(source: Source, n_rows: int, names: list[str]) -> Iterator[Batch]:
             break
         matrix = np.frombuffer(b"".join(vectors), _FLOAT).reshape(-1, len(names))
         columns = dict(zip(names, map(pl.Series, np.ascontiguousarray(matrix.T)), strict=True))
-        yield Batch({WORD: pl.Series(words, dtype=pl.String)} | columns)
+        yield CellBatch({WORD: pl.Series(words, dtype=pl.String)} | columns)
     if n_read != n_rows or (rest or b"").strip():
         raise damaged(source, "word2vec")
 
 
-def _textual(text: Text, n_rows: int | None, names: list[str]) -> Iterator[Batch]:
+def _textual(text: Text, n_rows: int | None, names: list[str]) -> Iterator[CellBatch]:
     n_read, n_to_skip = 0, int(n_rows is not None)
     for first, piece in text.pieces():
         stripped = enumerate((line.strip(" \t") for line in piece.split("\n")), first)
@@ -87,7 +88,7 @@ def _textual(text: Text, n_rows: int | None, names: list[str]) -> Iterator[Batch
         )
 
 
-def _parse(lines: dict[int, str], names: list[str], source: str) -> Batch:
+def _parse(lines: dict[int, str], names: list[str], source: str) -> CellBatch:
     """A word may hold spaces, as a few in GloVe's files do, so numbers count from the right."""
     cells = pl.Series(list(lines.values())).str.replace_all("  +", " ").str.split(" ")
     n_parts = cells.list.len().cast(pl.Int64) - len(names)
@@ -100,11 +101,12 @@ def _parse(lines: dict[int, str], names: list[str], source: str) -> Batch:
     if is_bad.any():
         raise InputError(
             f"Line {list(lines)[is_bad.arg_true()[0]]} of {source} is not a word and "
-            f"{len(names)} numbers. Correct it, or give --names if the file is not word vectors."
+            f"{len(names)} numbers. Correct it, or give {option('names')} if the file is not "
+            "word vectors."
         )
     matrix = np.ascontiguousarray(numbers.to_numpy().reshape(len(lines), -1).T)
     columns = dict(zip(names, map(pl.Series, matrix), strict=True))
-    return Batch({WORD: words.list.join(" ")} | columns, np.array(list(lines)))
+    return CellBatch({WORD: words.list.join(" ")} | columns, np.array(list(lines)))
 
 
 def write_binary(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
@@ -113,7 +115,7 @@ def write_binary(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
             stream.write(b"%b %b\n" % (word.encode(), vector.tobytes()))
 
 
-def write_text(stream: IO[bytes], blocks: Blocks, n_rows: int | None) -> None:
+def write_textual(stream: IO[bytes], blocks: Blocks, n_rows: int | None) -> None:
     """word2vec's text, or GloVe's if there is no `n_rows` to announce."""
     for block in blocks if n_rows is None else _after_counts(stream, blocks, n_rows):
         frame = pl.DataFrame(block.values, orient="row").insert_column(0, _words(block))

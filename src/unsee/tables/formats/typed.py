@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from unsee.caller import option
 from unsee.errors import InputError
 from unsee.tables.limits import check_width
-from unsee.tables.table import Batch, Hints, Table, unique_names
+from unsee.tables.table import CellBatch, Hints, Table, unique_names
 
 
 def frame_table(data: Any, source: str) -> Table:
@@ -43,14 +44,16 @@ def _as_array(data: Any, source: str) -> Any:
 
 def typed_batch(
     columns: Iterable[tuple[str, pl.Series]], source: str, widths: dict[str, int] | None = None
-) -> Batch:
+) -> CellBatch:
     """A column of equally long lists of numbers becomes `name[0]`, `name[1]` and so on.
 
     `widths` remembers those lengths from the first batch to the later ones.
     """
     widths = {} if widths is None else widths
     cells = [pair for name, column in columns for pair in _flattened(name, column, source, widths)]
-    return Batch(dict(zip(unique_names([n for n, _ in cells]), (c for _, c in cells), strict=True)))
+    return CellBatch(
+        dict(zip(unique_names([n for n, _ in cells]), (c for _, c in cells), strict=True))
+    )
 
 
 def numbered(width: int, source: str, hints: Hints | None = None) -> list[str]:
@@ -58,7 +61,9 @@ def numbered(width: int, source: str, hints: Hints | None = None) -> list[str]:
     check_width(width, source)
     names = hints.names_for(width) if hints else None
     if names is not None and len(names) != width:
-        raise InputError(f"{source} has {width} columns, but --names has {len(names)}. Correct it.")
+        raise InputError(
+            f"{source} has {width} columns, but {option('names')} has {len(names)}. Correct it."
+        )
     return unique_names(names) if names else [f"x{i + 1}" for i in range(width)]
 
 

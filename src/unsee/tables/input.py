@@ -18,7 +18,7 @@ _GZIP = b"\x1f\x8b"
 _HEAD_BYTES = 2**20
 
 
-class Source:
+class Input:
     """`head` is the start of the content, and `size` its length before any unpacking."""
 
     def __init__(self, path: Path) -> None:
@@ -79,5 +79,5 @@ class Source:
             ) from None
 
 
-def damaged(source: Source, kind: str) -> InputError:
+def damaged(source: Input, kind: str) -> InputError:
     return InputError(f"{source.name} is a damaged or cut-off {kind} file. Save or fetch it again.")

@@ -1,0 +1,123 @@
+"""Add the labels of another file to a table, matched by ID or by row."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from unsee.caller import option
+from unsee.errors import InputError
+from unsee.tables.limits import check_held
+from unsee.tables.spelling import as_text
+from unsee.tables.table import CellBatch, Table
+
+_LISTED_IDS = 3
+
+
+def join_labels(table: Table, labels: Table, names: Sequence[str], id: str | None) -> Table:
+    """`table` with the columns `names` of `labels`, matched by the column `id` or else by row.
+
+    The notes say how they were matched.
+    """
+    whole = _held(labels)
+    ids = pl.concat(_ids(batch, id) for batch in table.batches([id])) if id else None
+    key = _key_column(labels, whole, names, id, ids)
+    if key is None or ids is None:
+        rows, how = _by_row(table, labels, whole), "by row."
+    else:
+        rows, how = _by_id(table, labels, whole, key, names, ids)
+
+    def read(needed: Collection[str] | None) -> Iterator[CellBatch]:
+        for batch in table.batches(needed):
+            own = rows[batch.start : batch.start + batch.n_rows]
+            cells = {name: whole.cells[name].gather(own) for name in names}
+            places = dict.fromkeys(names, partial(_place, labels.source, whole, own))
+            yield replace(batch, cells=batch.cells | cells, borrowed=places)
+
+    notes = [*table.notes, *(f"{labels.source}: {note}" for note in labels.notes)]
+    notes.append(f"The labels in {labels.source} are matched {how}")
+    return Table(table.source, read, decimal=table.decimal, notes=notes, shape=table.shape)
+
+
+def _place(source: str, whole: CellBatch, rows: pl.Series, row: int) -> str:
+    return f"{whole.place('', rows[row])} of {source}"
+
+
+def _held(table: Table) -> CellBatch:
+    batches, n_bytes = [], 0
+    for batch in table.batches():
+        batches.append(batch)
+        check_held(n_bytes := n_bytes + batch.n_bytes, table.source)
+    cells = {name: pl.concat(batch.cells[name] for batch in batches) for name in table.names}
+    lines = [batch.lines for batch in batches if batch.lines is not None]
+    return CellBatch(cells, np.concatenate(lines) if lines else None)
+
+
+def _ids(batch: CellBatch, name: str) -> pl.Series:
+    return as_text(batch.cells[name]).str.strip_chars(" \t").replace("", None).rename("id")
+
+
+def _key_column(
+    labels: Table, whole: CellBatch, names: Sequence[str], id: str | None, ids: pl.Series | None
+) -> str | None:
+    """The column that is called as the IDs are, or else the first other one that holds IDs."""
+    if id is None or ids is None:
+        return None
+    others = (_ids(whole, name).alias(name) for name in labels.names if name not in names)
+    alike = (
+        keys.name
+        for keys in others
+        if keys.n_unique() > len(keys) / 2 and keys.is_in(ids.implode()).any()
+    )
+    return labels.look_up(id) or next(alike, None)
+
+
+def _by_row(table: Table, labels: Table, whole: CellBatch) -> pl.Series:
+    for name in labels.names:
+        if (shared := table.look_up(name)) and _is_reordered(table, shared, _ids(whole, name)):
+            raise InputError(
+                f"{table.source} and {labels.source} both have a column {shared!r}, in different "
+                f"orders. If it names the rows, give it as {option('id')}. To match by row, remove "
+                "it from the labels."
+            )
+    n_labels, n_rows = whole.n_rows, table.n_rows
+    if n_rows != n_labels:
+        raise InputError(
+            f"{labels.source} has {n_labels:,} rows, but {table.source} has {n_rows:,}. Give a "
+            "row for each, with NA where the label is unknown, or give both files a column of "
+            f"the same IDs and name it with {option('id')}."
+        )
+    return pl.int_range(n_rows, dtype=pl.UInt32, eager=True)
+
+
+def _is_reordered(table: Table, name: str, keys: pl.Series) -> bool:
+    """Whether `keys` could name the table's rows, and would pair them otherwise than by row."""
+    if keys.n_unique() <= len(keys) / 2:
+        return False
+    own = pl.concat(_ids(batch, name) for batch in table.batches([name]))
+    return own.is_in(keys.implode()).sum() > min(len(own), len(keys)) / 2 and not own.equals(keys)
+
+
+def _by_id(
+    table: Table, labels: Table, whole: CellBatch, key: str, names: Sequence[str], ids: pl.Series
+) -> tuple[pl.Series, str]:
+    values = [whole.cells[name].alias(str(position)) for position, name in enumerate(names)]
+    frame = pl.DataFrame([_ids(whole, key), *values]).with_row_index("row").drop_nulls("id")
+    frame = frame.unique(pl.exclude("row"), keep="first", maintain_order=True)
+    if len(clashes := frame.filter(pl.col("id").is_duplicated())):
+        raise InputError(
+            f"{labels.source} gives different labels to {clashes['id'][0]!r}. Keep one row for it."
+        )
+    unmatched = frame["id"].filter(~frame["id"].is_in(ids.implode()))
+    if len(unmatched) == len(frame):
+        raise InputError(
+            f"No {key!r} of {labels.source} is in {table.source}. Spell the IDs alike, "
+            "with the same letter case and leading zeros."
+        )
+    how = f"by {key!r}."
+    if len(unmatched):
+        some = ", ".join(map(repr, unmatched.head(_LISTED_IDS)))
+        how += f" Not in {table.source}: {len(unmatched):,} of {len(frame):,}, such as {some}."
+    return ids.replace_strict(frame["id"], frame["row"], default=None), how
