@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 WARM_UP_ROWS = 6500
 """Enough that unsee and UMAP both take the path that they take on large data."""
+N_TURNS = 5
 
 
 def fair_map(X, groups, jobs):
@@ -111,12 +112,16 @@ def syn():
 
 
 def threads():
-    one, two = (measure(fair_map, "adult", jobs, repeats=2) for jobs in (1, 2))
-    compare("one thread against two", one, two)
+    """In turns, since a shared machine's speed drifts."""
+    pairs = [[measure(fair_map, "adult", jobs)[0] for jobs in (1, 2)] for _ in range(N_TURNS)]
+    ratios = [one / two for one, two in pairs]
+    each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+    print(f"=> one thread against two: {np.median(ratios):.2f} times, the median of {each}")
     # Two cores may be the two halves of one. Separate fits show the most that they can give.
+    alone = np.median([one for one, _ in pairs])
     with ThreadPoolExecutor(2) as side_by_side:
-        both = side_by_side.map(lambda _: measure(fair_map, "adult", repeats=2)[0], range(2))
-        print(f"=> two separate fits at once: {sum(one[0] / each for each in both):.1f} times")
+        both = side_by_side.map(lambda _: measure(fair_map, "adult")[0], range(2))
+        print(f"=> two separate fits at once: {sum(alone / each for each in both):.2f} times")
 
 
 def scale():
