@@ -9,6 +9,7 @@ import re
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -113,14 +114,15 @@ def syn():
 
 def threads():
     """In turns, since a shared machine's speed drifts."""
-    pairs = [[measure(fair_map, "adult", jobs)[0] for jobs in (1, 2)] for _ in range(N_TURNS)]
+    timed = partial(measure, fair_map, "adult", repeats=2)
+    pairs = [(timed(jobs=1)[0], timed(jobs=2)[0]) for _ in range(N_TURNS)]
     ratios = [one / two for one, two in pairs]
     each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
     print(f"=> one thread against two: {np.median(ratios):.2f} times, the median of {each}")
     # Two cores may be the two halves of one. Separate fits show the most that they can give.
     alone = np.median([one for one, _ in pairs])
     with ThreadPoolExecutor(2) as side_by_side:
-        both = side_by_side.map(lambda _: measure(fair_map, "adult")[0], range(2))
+        both = side_by_side.map(lambda _: timed()[0], range(2))
         print(f"=> two separate fits at once: {sum(alone / each for each in both):.2f} times")
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from unsee.arrays import Floats, Ints
+from unsee.compute import kernel
 from unsee.labels import MISSING, Classes, combine
 
 _MANY_GROUPS = 6
@@ -101,11 +102,32 @@ def centre_groups(X: Floats, pools: Sequence[Pool]) -> Floats:
     centred = X.copy()
     for pool in pools:
         for split in pool.splits:
-            rows = centred[pool.rows]
-            mean, variance = rows.mean(axis=0, dtype=np.float64), rows.var(axis=0).sum()
-            for members in split.members:
-                shift = rows[members].mean(axis=0, dtype=np.float64) - mean
-                error = variance * (1 / len(members) - 1 / len(rows))
-                if len(members) > 1 and shift @ shift > error:
-                    centred[pool.rows[members]] -= shift * (1 - error / (shift @ shift))
+            counts, shifts = split.counts, np.zeros((len(split.counts), X.shape[1]))
+            squares = _add_offsets(centred, pool.rows, split.codes, shifts)
+            mean = shifts.sum(axis=0) / len(pool.rows)
+            shifts = shifts / counts[:, None] - mean
+            error = (squares / len(pool.rows) - mean @ mean) * (1 / counts - 1 / len(pool.rows))
+            size = np.square(shifts).sum(axis=1)
+            is_real = (counts > 1) & (size > np.maximum(error, 0))
+            shifts *= 1 - np.divide(error, size, out=np.ones_like(size), where=is_real)[:, None]
+            _shift(centred, pool.rows, split.codes, shifts)
     return centred
+
+
+@kernel
+def _add_offsets(X: Floats, rows: Ints, codes: Ints, sums: Floats) -> float:
+    """Add each row's offset from the first to its group's sum. Returns their sum of squares."""
+    squares = 0.0
+    for place in range(len(rows)):
+        for column in range(X.shape[1]):
+            offset = np.float64(X[rows[place], column] - X[rows[0], column])
+            sums[codes[place], column] += offset
+            squares += offset * offset
+    return squares
+
+
+@kernel
+def _shift(X: Floats, rows: Ints, codes: Ints, shifts: Floats) -> None:
+    for place in range(len(rows)):
+        for column in range(X.shape[1]):
+            X[rows[place], column] -= shifts[codes[place], column]

@@ -29,7 +29,7 @@ _PRIOR_MEMBERS = 200
 _MIN_SCORED_ROWS = 6
 _SCORED_POOL_ROWS = 200
 """A smaller pool's AUC is mostly luck, so it counts only towards the mean over pools."""
-_ROWS_PER_TASK = 4096
+_ROWS_PER_TASK = 1024
 
 
 @dataclass(frozen=True)
