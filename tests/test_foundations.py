@@ -62,6 +62,20 @@ def test_bins_are_ordered_full_and_found_again(values, n_bins):
     np.testing.assert_array_equal(recode(quantity, bins), bins.codes)
 
 
+@pytest.mark.parametrize(
+    ("fitted", "later", "codes"),
+    [
+        ([False, True], [1, 0], [1, 0]),
+        ([0, 1], ["TRUE", "0.0"], [1, 0]),
+        (["Female", "Male"], ["male ", "other"], [1, -1]),
+        (["Aa", "aa"], ["aa", "AA"], [1, -1]),
+    ],
+)
+def test_later_rows_may_spell_a_class_otherwise(fitted, later, codes):
+    (like,), (label,) = read_labels(fitted, 2, "label"), read_labels(later, 2, "label")
+    assert recode(label, like).tolist() == codes
+
+
 def test_a_combination_is_missing_where_any_part_is():
     both = combine(read_labels({"a": ["x", "y", "x", None], "b": [1, 1, 2, 2]}, 4, "label"))
     assert (both.codes.tolist(), both.names) == ([0, 2, 1, -1], ("x & 1", "x & 2", "y & 1"))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from unsee.errors import ImpossibleError, InputError, UnseeError, UnseeWarning
 
 if TYPE_CHECKING:
-    from unsee import datasets, geometry, labels, metrics, tuning
+    from unsee import datasets, geometry, metrics, tuning
     from unsee.auditing.entry import audit
     from unsee.estimators.fair_map import FairMap
     from unsee.estimators.fair_projection import FairProjection
@@ -33,7 +33,6 @@ __all__ = [
     "audit",
     "datasets",
     "geometry",
-    "labels",
     "load",
     "metrics",
     "read_table",

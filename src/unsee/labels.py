@@ -1,5 +1,6 @@
 """Turn whatever users give as an attribute or a label into class codes or numbers."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -10,8 +11,6 @@ from numpy.typing import NDArray
 
 from unsee.arrays import Bools, Floats, Ints
 from unsee.errors import InputError
-
-__all__ = ["Classes", "Quantity"]
 
 MISSING = -1
 MAX_CLASSES = 50
@@ -141,10 +140,18 @@ def recode(label: Label, like: Classes) -> Ints:
             raise InputError(f"{like.name!r} must be numbers, as in the fit ({error}).") from None
     else:
         places = {name: code for code, name in enumerate(like.names)}
-        table = np.array([places.get(name, MISSING) for name in names], dtype=int)
+        alike = Counter(map(_meaning, like.names))
+        near = {_meaning(name): code for name, code in places.items() if alike[_meaning(name)] == 1}
+        table = np.array([places.get(n, near.get(_meaning(n), MISSING)) for n in names], dtype=int)
     codes = np.full(len(label.known), MISSING)
     codes[label.known] = table[inverse]
     return codes
+
+
+def _meaning(name: str) -> str:
+    """What stays of a class's name when another program writes it."""
+    name = name.strip().casefold()
+    return {"true": "1", "false": "0"}.get(name, name).removesuffix(".0")
 
 
 def combine(labels: Sequence[Classes]) -> Classes:

@@ -15,10 +15,11 @@ class _NotNumbersError(InputError, TypeError):
     """scikit-learn's protocol asks for a TypeError here, and for some of the phrases below."""
 
 
-def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1) -> Floats:
+def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1, first_row: int = 0) -> Floats:
     """`values` as a finite 2-D array: float32 stays so, all else becomes float64.
 
-    The result may share memory with `values`, so callers must not write to it.
+    The result may share memory with `values`, so callers must not write to it. An error counts rows
+    from `first_row`.
     """
     matrix = _as_floats(values, name)
     if matrix.size == 0:
@@ -40,7 +41,8 @@ def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1) -> Floats:
         found = "NaN" if np.isnan(matrix[row, column]) else "infinity"
         shown = repr(list(values.columns)[column]) if hasattr(values, "columns") else column
         raise InputError(
-            f"{name} holds {found} in row {row}, column {shown}. Fill in or drop such cells."
+            f"{name} holds {found} in row {first_row + row}, column {shown}. "
+            "Fill in or drop such cells."
         )
     return matrix
 

@@ -162,3 +162,10 @@ def test_a_document_with_any_wrong_value_gives_only_clean_errors(name, rows, tmp
         except unsee.InputError:
             refused += 1
     assert refused > 100
+
+
+def test_a_parameter_that_a_file_predates_takes_its_default(tmp_path):
+    path = rewritten(
+        "balanced", tmp_path / "old", lambda d: d["steps"][0]["parameters"].pop("oblique")
+    )
+    assert unsee.load(path).oblique is True

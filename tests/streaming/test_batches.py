@@ -1,5 +1,7 @@
 """A fit from batches equals the fit in memory, also when the sample is a small part of the rows."""
 
+import tracemalloc
+from collections import namedtuple
 from itertools import pairwise
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from projection.samples import correlated
 
 from unsee import FairProjection, ImpossibleError, InputError
+from unsee.estimators.fair_projection import fit_parts
 from unsee.labels import Classes, read_labels
 from unsee.streaming.batches import InMemory, Labels
 from unsee.streaming.sampling import count_classes, draw, lots
@@ -22,11 +25,14 @@ def small_sample(monkeypatch):
     monkeypatch.setattr("unsee.projection.fitting.SAMPLE_ROWS", (SAMPLED, SAMPLED))
 
 
+Part = namedtuple("Part", "X hidden kept within")
+
+
 class Batches:
     def __init__(self, X, *roles, cuts=(0, 1, 4, 4, 700, 3100, N_ROWS)):
         roles = [Labels(tuple(read_labels(role, len(X), "label"))) for role in roles]
         spans = [slice(*span) for span in pairwise(cuts)]
-        self.parts = [(X[s], *(role.take(s).hidden for role in roles)) for s in spans]
+        self.parts = [Part(X[s], *(role.take(s).hidden for role in roles)) for s in spans]
         self.passes = 0
 
     def __iter__(self):
@@ -57,7 +63,7 @@ def test_batches_agree_with_memory_and_hold_on_all_rows(case, most_passes):
         z, y, within = np.sin(X[:, 0]), X[:, 1] + np.cos(X[:, 2]), X[:, 3]
     method = case if case in ("kirchberger", "max_overlap") else "balanced"
     batches = Batches(X, z, y, within)
-    streamed = FairProjection(method).fit_batches(batches)
+    streamed = fit_parts(FairProjection(method), batches)
     whole = FairProjection(method).fit(X, y, sensitive_features=z, within=within)
     np.testing.assert_allclose(streamed.transform(X), whole.transform(X), rtol=0, atol=1e-6)
     assert streamed.leakage_floor_ == pytest.approx(whole.leakage_floor_, abs=1e-6)
@@ -94,15 +100,13 @@ def test_the_sample_is_bounded_and_spares_rare_classes():
 def test_a_class_that_never_occurs_is_no_group():
     X, z, _ = correlated(N_ROWS)
     hidden = [Classes("z", 2 * z, ("a", "never", "b"))]
-    streamed = FairProjection().fit_batches(Batches(X, hidden, None, None))
+    streamed = fit_parts(FairProjection(), Batches(X, hidden, None, None))
     expected = FairProjection().fit_transform(X, sensitive_features=z)
     np.testing.assert_allclose(streamed.transform(X), expected, atol=1e-9)
 
 
 def test_bad_batches_name_their_cause():
     X, z, y = correlated(N_ROWS)
-    parts = Batches(X, z, y, None).parts
-    renamed = (X[:1], [Classes("label", np.zeros(1, int), ("1", "0"))], *parts[0][2:])
 
     class Shrinking(Batches):
         def __iter__(self):
@@ -110,15 +114,22 @@ def test_bad_batches_name_their_cause():
             return iter(self.parts)
 
     for batches, cause in [
-        (iter(parts), "runs only once"),
-        ([], "hold no rows"),
-        ([X], "must be a tuple"),
-        ([(X, z, None, None)], "must be lists of"),
-        ([(X, None, None, None)], "Nothing to hide"),
-        ([*parts, renamed], "starts at row 6000 differs"),
         (Shrinking(X, z, y, None), "another number when read again"),
         (Batches(X, 0 * z, y, None), "one class only"),
         (Batches(X, z, 0 * y, None), "one class only"),
     ]:
         with pytest.raises(InputError, match=cause):
-            FairProjection().fit_batches(batches)
+            fit_parts(FairProjection(), batches)
+
+
+def test_an_array_on_disk_is_not_copied_into_memory(tmp_path):
+    X, z, y = correlated(200_000, 50)
+    np.save(tmp_path / "x.npy", X)
+    tracemalloc.start()
+    model = FairProjection().fit(
+        np.load(tmp_path / "x.npy", mmap_mode="r"), y, sensitive_features=z
+    )
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2
+    assert model.certificate_.verify(X, sensitive_features=z, removed=model.directions_)

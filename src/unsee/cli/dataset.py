@@ -165,16 +165,6 @@ class Scan:
         return Dataset(X, hidden, kept, shown, within, ids, copied, self)
 
 
-@dataclass(frozen=True)
-class FitBatches:
-    """A scan as `FairProjection.fit_batches` takes it."""
-
-    scan: Scan
-
-    def __iter__(self) -> Iterator[tuple[Floats, list[Label], list[Label], list[Label]]]:
-        return ((rows.X, rows.hidden, rows.kept, rows.within) for rows in self.scan)
-
-
 def _joined_labels(batches: Iterable[list[Label]]) -> list[Label]:
     """Each label over all batches, without the classes that none of their rows has."""
     labels = (joined_label(parts) for parts in zip(*batches, strict=True))

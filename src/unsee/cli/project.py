@@ -62,17 +62,17 @@ def project(
         from threadpoolctl import threadpool_limits
 
         import unsee
-        from unsee.cli.dataset import FitBatches
         from unsee.cli.delivery import audit_dataset, check_outputs, deliver
         from unsee.cli.loading import scan_file
         from unsee.cli.results import save_model, write_projected
+        from unsee.estimators.fair_projection import fit_parts
         from unsee.streaming.cluster import connected
 
         check_outputs(outlets, file, roles.labels, out=out, model=model)
         projection = unsee.FairProjection(method=method, oblique=not orthogonal)
         with connected(scheduler) as client, threadpool_limits(jobs):
             scan = scan_file(file, roles, form, within or ()).held_if_small()
-            projection.fit_batches(FitBatches(scan), client=client)
+            fit_parts(projection, scan, client)
             write_projected(projection, scan, out, client)
         save_model(projection, scan, model)
         n_features = projection.n_features_in_

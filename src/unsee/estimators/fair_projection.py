@@ -1,6 +1,6 @@
 """The projection as a scikit-learn transformer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -15,7 +15,7 @@ from unsee.estimators.inputs import check_columns, hidden_labels, varying_labels
 from unsee.geometry.frame import orthonormal
 from unsee.labels import read_labels
 from unsee.projection.fitting import METHODS, fit_projection
-from unsee.streaming.batches import InMemory, Labels, Source, Stream, subgroups
+from unsee.streaming.batches import InMemory, Labels, Part, Source, Stream, subgroups
 from unsee.streaming.blocks import as_rows, map_blocks
 from unsee.streaming.cluster import OnCluster
 from unsee.streaming.partitions import Partitions, gather, is_dask, map_lazily, stand_in
@@ -101,17 +101,6 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X = as_rows(X)
         return self._fit(InMemory(X, _labels(X.shape[0], y, sensitive_features, within)), X)
 
-    def fit_batches(self, batches: Iterable[Sequence[Any]], *, client: Any = None) -> Self:
-        """`fit`, from tuples `(X, hidden, kept, within)` that are read a few times over.
-
-        The last three are None or lists of `unsee.labels.Classes` and `Quantity`, with the same
-        names and class codes in every tuple. With a Dask `client`, its workers get the batches.
-        """
-        stream = Stream(batches)
-        if not stream.labels.hidden:
-            raise InputError("Nothing to hide. Give each batch a hidden label.")
-        return self._fit(OnCluster(stream, client), stream.first)
-
     def transform(self, X: Any) -> Any:
         """The projected rows, with the columns of `X`: an array, or a lazy table for a Dask one.
 
@@ -159,6 +148,12 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "Give one row of weights for each classifier."
             )
         return normals
+
+
+def fit_parts(model: FairProjection, parts: Iterable[Part], client: Any = None) -> FairProjection:
+    """`model.fit`, from parts that are read a few times. A Dask `client` shares out the work."""
+    stream = Stream(parts)
+    return model._fit(OnCluster(stream, client), stream.first)
 
 
 def _labels(n_rows: int, y: Any, sensitive_features: Any, within: Any) -> Labels:

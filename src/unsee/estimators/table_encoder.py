@@ -96,20 +96,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         check_is_fitted(self, "_recipe")
         return np.array(self._recipe.encoding.feature_names, dtype=object)
 
-    @classmethod
-    def _following(cls, recipe: Recipe) -> Self:
-        """A fitted encoder that reads a frame as a command read its file."""
-        encoder = cls()
-        encoder._recipe, encoder.set_aside_ = recipe, {}
-        encoder.feature_names_in_ = np.array(
-            [part.column for part in recipe.encoding.parts], object
-        )
-        encoder.n_features_in_ = len(encoder.feature_names_in_)
-        return encoder
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def encoder_of(recipe: Recipe) -> TableEncoder:
+    """A fitted encoder that reads a frame as a command read its file."""
+    encoder = TableEncoder()
+    encoder._recipe, encoder.set_aside_ = recipe, {}
+    encoder.feature_names_in_ = np.array([part.column for part in recipe.encoding.parts], object)
+    encoder.n_features_in_ = len(encoder.feature_names_in_)
+    return encoder
+
+
+def recipe_of(encoder: TableEncoder) -> Recipe:
+    """The reverse of `encoder_of`."""
+    return encoder._recipe

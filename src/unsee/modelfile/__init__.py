@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from unsee.errors import InputError
-from unsee.estimators.table_encoder import TableEncoder
+from unsee.estimators.table_encoder import TableEncoder, encoder_of, recipe_of
 from unsee.modelfile.archive import read_archive, write_archive
 from unsee.modelfile.codec import Damage, Packer, Unpacker
 from unsee.modelfile.kinds import pack_estimator, unpack_estimator
@@ -55,7 +55,7 @@ def load(path: str | PathLike[str]) -> Any:
 
 def save_with_recipe(model: Any, recipe: Recipe, path: Path) -> None:
     """Save an estimator that a command fitted, with the way its file was read."""
-    save(Pipeline([("encoder", TableEncoder._following(recipe)), ("model", model)]), path)
+    save(Pipeline([("encoder", encoder_of(recipe)), ("model", model)]), path)
 
 
 def load_with_recipe(path: Path) -> tuple[Any, Recipe]:
@@ -66,4 +66,4 @@ def load_with_recipe(path: Path) -> tuple[Any, Recipe]:
             f"{path} holds a {type(pipeline).__name__} alone, which does not say how to read a "
             "file. Save a Pipeline of a TableEncoder and an estimator, or use it from Python."
         )
-    return pipeline[1], pipeline[0]._recipe
+    return pipeline[1], recipe_of(pipeline[0])

@@ -14,9 +14,9 @@ from unsee.projection.certificate import Certificate, Optimum, Overlap
 from unsee.projection.floor import Floor, Scorer, chance_floors, fit_floors
 from unsee.projection.kept import Kept, fit_kept
 from unsee.projection.obstacles import Inquiry
+from unsee.projection.overview import Overview, Place, take_overview
 from unsee.projection.paper import PAPER_METHODS, check_two_groups, move_hyperplanes
 from unsee.projection.removal import Removal
-from unsee.projection.survey import Place, Survey, take_survey
 from unsee.projection.targets import Subgroup, check_hidden, impossible, screen_subgroups
 from unsee.streaming.batches import InMemory, Labels, Source
 from unsee.streaming.sampling import draw
@@ -58,49 +58,49 @@ def fit_projection(
 ) -> Projection:
     """Hide each hidden label, overall and in subgroups, and keep the kept ones and `normals`."""
     progress.report(_STAGE, 0, 3)
-    survey, labels = take_survey(source), source.labels
-    check_hidden(labels, survey)
+    overview, labels = take_overview(source), source.labels
+    check_hidden(labels, overview)
     progress.report(_STAGE, 1, 3)
     if method == "balanced":
-        inquiry = _inquire(source, survey, normals) if labels.kept or len(normals) else None
-        plan = _balance(source, survey, inquiry)
+        inquiry = _inquire(source, overview, normals) if labels.kept or len(normals) else None
+        plan = _balance(source, overview, inquiry)
     else:
-        check_two_groups(method, labels, survey)
-        plan = _obstruct(method, survey, _inquire(source, survey, normals), time_limit)
-    moments = survey.moments
+        check_two_groups(method, labels, overview)
+        plan = _obstruct(method, overview, _inquire(source, overview, normals), time_limit)
+    moments = overview.moments
     removal = Removal.along(plan.directions, moments, oblique=oblique)
     progress.report(_STAGE, 3, 3)
-    for message in _cautions(method, plan, survey):
+    for message in _cautions(method, plan, overview):
         warnings.warn(message, UnseeWarning, stacklevel=4)
     proof = Certificate(moments.n, len(labels.hidden), moments.mean, plan.normals, plan.claims)
     return Projection(removal, plan.kept, plan.floor, plan.subgroups, proof)
 
 
-def _inquire(source: Source, survey: Survey, normals: Floats) -> Inquiry:
+def _inquire(source: Source, overview: Overview, normals: Floats) -> Inquiry:
     """Draw the sample, and fit the kept classifiers to it."""
     size = int(np.clip(SAMPLE_CELLS // normals.shape[1], *SAMPLE_ROWS))
-    sample = draw(source, size, survey.moments.n, survey.counts)
+    sample = draw(source, size, overview.moments.n, overview.counts)
     rows = sample.batch
     kept = fit_kept(rows.X, rows.labels.kept, normals)
     progress.report(_STAGE, 2, 3)
     if sample.is_whole:
         source = InMemory(rows.X, rows.labels)
-    return Inquiry(source, sample, survey.moments, kept)
+    return Inquiry(source, sample, overview.moments, kept)
 
 
-def _balance(source: Source, survey: Survey, inquiry: Inquiry | None) -> _Plan:
+def _balance(source: Source, overview: Overview, inquiry: Inquiry | None) -> _Plan:
     labels = source.labels
     overall = [Place(attribute, None) for attribute in range(len(labels.hidden))]
     for place in overall:
         if inquiry and (obstacle := inquiry.obstacle(place)):
             raise impossible(labels.hidden[place.attribute], obstacle)
-    records = dict(screen_subgroups(labels, survey, inquiry))
+    records = dict(screen_subgroups(labels, overview, inquiry))
     places = overall + [place for place, record in records.items() if record.problem is None]
-    kept = inquiry.kept if inquiry else Kept(np.empty((0, len(survey.moments.mean))), ())
-    normals = survey.moments.whiten(kept.normals)
-    floors = _floors(source, survey, places, inquiry, normals)
+    kept = inquiry.kept if inquiry else Kept(np.empty((0, len(overview.moments.mean))), ())
+    normals = overview.moments.whiten(kept.normals)
+    floors = _floors(source, overview, places, inquiry, normals)
     return _Plan(
-        balanced_directions(floors.values(), survey.moments),
+        balanced_directions(floors.values(), overview.moments),
         kept,
         max(floors[place].auc for place in overall),
         normals,
@@ -112,7 +112,7 @@ def _balance(source: Source, survey: Survey, inquiry: Inquiry | None) -> _Plan:
     )
 
 
-def _obstruct(method: str, survey: Survey, inquiry: Inquiry, time_limit: float | None) -> _Plan:
+def _obstruct(method: str, overview: Overview, inquiry: Inquiry, time_limit: float | None) -> _Plan:
     place = Place(0, None)
     obstacle, evidence = inquiry.examine(place)
     if obstacle and method != "kirchberger":
@@ -121,21 +121,23 @@ def _obstruct(method: str, survey: Survey, inquiry: Inquiry, time_limit: float |
         inquiry = replace(inquiry, kept=move_hyperplanes(inquiry, obstacle, time_limit))
     kept = inquiry.kept
     directions, claim = PAPER_METHODS[method](evidence, kept.normals)
-    floors = _floors(inquiry.source, survey, [place], inquiry, survey.moments.whiten(kept.normals))
+    floors = _floors(
+        inquiry.source, overview, [place], inquiry, overview.moments.whiten(kept.normals)
+    )
     return _Plan(directions, kept, floors[place].auc, kept.normals, (claim,))
 
 
 def _floors(
     source: Source,
-    survey: Survey,
+    overview: Overview,
     places: Sequence[Place],
     inquiry: Inquiry | None,
     normals: Floats,
 ) -> dict[Place, Floor]:
     if inquiry is None or not len(normals):
-        return chance_floors(survey, places, source)
-    scorer = Scorer(survey.moments.mean, normals)
-    return fit_floors(survey, places, inquiry.source, inquiry.sample, scorer)
+        return chance_floors(overview, places, source)
+    scorer = Scorer(overview.moments.mean, normals)
+    return fit_floors(overview, places, inquiry.source, inquiry.sample, scorer)
 
 
 def _optimum(labels: Labels, place: Place, floor: Floor) -> Optimum:
@@ -145,7 +147,7 @@ def _optimum(labels: Labels, place: Place, floor: Floor) -> Optimum:
     return Optimum(place.attribute, subgroup, tuple(names[c] for c in floor.classes), floor.weights)
 
 
-def _cautions(method: str, plan: _Plan, survey: Survey) -> list[str]:
+def _cautions(method: str, plan: _Plan, overview: Overview) -> list[str]:
     cautions = [
         f"{subgroup.attribute!r} was not hidden inside subgroup {subgroup.name!r}: "
         f"{subgroup.problem}. Merge that subgroup with another to cover it."
@@ -158,8 +160,8 @@ def _cautions(method: str, plan: _Plan, survey: Survey) -> list[str]:
             "linear model may still be right about nearly every row, far above the floor. "
             "To hide, use the method 'balanced'."
         )
-    rank, removed = len(survey.moments.spectrum[1]), len(plan.directions)
-    n_kept = len(survey.moments.whiten(plan.kept.normals))
+    rank, removed = len(overview.moments.spectrum[1]), len(plan.directions)
+    n_kept = len(overview.moments.whiten(plan.kept.normals))
     if removed and removed + n_kept >= rank:
         left = "nothing but the kept scores" if n_kept else "nothing"
         cautions.append(

@@ -13,7 +13,7 @@ from unsee.errors import UnseeWarning
 from unsee.labels import Classes, Quantity
 from unsee.projection.logistic import Newton, Slope, log_probabilities
 from unsee.projection.moments import FLAT, Comoments, Shifted
-from unsee.projection.survey import Place, Survey, Tally, merge_tallies, outcomes
+from unsee.projection.overview import Overview, Place, Tally, merge_tallies, outcomes
 from unsee.ranking import class_auc, concordance
 from unsee.streaming.batches import Batch, Source
 from unsee.streaming.sampling import Sample
@@ -55,26 +55,28 @@ class Scorer:
         return np.column_stack([np.ones(len(X)), (X - self.mean) @ self.normals.T])
 
 
-def chance_floors(survey: Survey, places: Sequence[Place], source: Source) -> dict[Place, Floor]:
-    """With no scores, the best model is a constant, and the survey has all that it takes."""
+def chance_floors(
+    overview: Overview, places: Sequence[Place], source: Source
+) -> dict[Place, Floor]:
+    """With no scores, the best model is a constant, and the overview has all that it takes."""
     floors = {}
     for place in places:
-        tally, classes = survey.tallies[place], _classes(survey, place, source)
+        tally, classes = overview.tallies[place], _classes(overview, place, source)
         columns = classes[1:] if len(classes) else np.arange(1)
         weights = _base_rates(tally, classes, 0) if len(classes) else tally.own.left[None]
-        missed = tally.cross.scatter[columns] / _norms(survey, place, columns)
+        missed = tally.cross.scatter[columns] / _norms(overview, place, columns)
         floors[place] = Floor(classes, weights, 0.5, missed)
     return floors
 
 
 def fit_floors(
-    survey: Survey, places: Sequence[Place], source: Source, sample: Sample, scorer: Scorer
+    overview: Overview, places: Sequence[Place], source: Source, sample: Sample, scorer: Scorer
 ) -> dict[Place, Floor]:
     """Fit each model on the sample, then settle them all together in a few passes over all rows."""
     design = scorer.design(sample.batch.X)
-    classes = {place: _classes(survey, place, source) for place in places}
+    classes = {place: _classes(overview, place, source) for place in places}
     solvers = {
-        place: Newton(_start(survey.tallies[place], place, codes, design, sample), _NO_PENALTY)
+        place: Newton(_start(overview.tallies[place], place, codes, design, sample), _NO_PENALTY)
         for place, codes in classes.items()
         if len(codes)
     }
@@ -83,22 +85,22 @@ def fit_floors(
     for place, codes in classes.items():
         line, missed = _regress(tallies[place], len(scorer.normals))
         weights = solvers[place].weights if len(codes) else line
-        missed /= _norms(survey, place, codes[1:] if len(codes) else np.arange(1))
+        missed /= _norms(overview, place, codes[1:] if len(codes) else np.arange(1))
         floors[place] = Floor(codes, weights, _auc(place, codes, weights, design, sample), missed)
     return floors
 
 
-def _classes(survey: Survey, place: Place, source: Source) -> Ints:
+def _classes(overview: Overview, place: Place, source: Source) -> Ints:
     """The codes that occur, the commonest first, which keeps Newton's system well conditioned."""
     if isinstance(source.labels.hidden[place.attribute], Quantity):
         return np.arange(0)
-    own = survey.tallies[place].own
+    own = overview.tallies[place].own
     order = np.argsort(-np.round(own.left * own.n), kind="stable")
     return order[own.left[order] > 0]
 
 
-def _norms(survey: Survey, place: Place, columns: Ints) -> Floats:
-    return np.sqrt(np.diag(survey.tallies[place].own.scatter)[columns, None] * survey.moments.n)
+def _norms(overview: Overview, place: Place, columns: Ints) -> Floats:
+    return np.sqrt(np.diag(overview.tallies[place].own.scatter)[columns, None] * overview.moments.n)
 
 
 def _base_rates(tally: Tally, classes: Ints, n_scores: int) -> Floats:

@@ -11,7 +11,7 @@ from unsee.geometry import separate
 from unsee.labels import Classes, Quantity
 from unsee.projection.kept import Kept
 from unsee.projection.moments import Moments
-from unsee.projection.survey import Place
+from unsee.projection.overview import Place
 from unsee.streaming.batches import Batch, Source
 from unsee.streaming.sampling import Sample
 

@@ -12,16 +12,16 @@ from unsee.labels import Classes, Label
 from unsee.projection.certificate import Overlap
 from unsee.projection.kept import Kept
 from unsee.projection.obstacles import Inquiry, Obstacle
-from unsee.projection.survey import Place, Survey
+from unsee.projection.overview import Overview, Place
 from unsee.projection.targets import impossible
 from unsee.streaming.batches import Batch, Labels
 
 _Method = Callable[[Batch, Floats], tuple[Floats, Overlap]]
 
 
-def check_two_groups(method: str, labels: Labels, survey: Survey) -> None:
+def check_two_groups(method: str, labels: Labels, overview: Overview) -> None:
     """Refuse what the paper does not cover."""
-    label, n_groups = labels.hidden[0], np.count_nonzero(survey.tallies[Place(0, None)].own.left)
+    label, n_groups = labels.hidden[0], np.count_nonzero(overview.tallies[Place(0, None)].own.left)
     if len(labels.hidden) > 1:
         problem = f"there are {len(labels.hidden)} attributes"
     elif not isinstance(label, Classes):

@@ -8,7 +8,7 @@ import numpy as np
 from unsee.errors import ImpossibleError
 from unsee.labels import Classes, Label, Quantity, check_varies
 from unsee.projection.obstacles import Inquiry, Obstacle
-from unsee.projection.survey import Place, Survey, Tally
+from unsee.projection.overview import Overview, Place, Tally
 from unsee.streaming.batches import Labels
 
 MIN_SUBGROUP_ROWS = 20
@@ -26,10 +26,10 @@ class Subgroup:
     problem: str | None
 
 
-def check_hidden(labels: Labels, survey: Survey) -> None:
+def check_hidden(labels: Labels, overview: Overview) -> None:
     """Refuse a hidden label that tells no two rows apart."""
     for attribute, label in enumerate(labels.hidden):
-        check_varies(_outline(label, survey.tallies.get(Place(attribute, None))))
+        check_varies(_outline(label, overview.tallies.get(Place(attribute, None))))
 
 
 def impossible(hidden: Label, obstacle: Obstacle) -> ImpossibleError:
@@ -41,13 +41,13 @@ def impossible(hidden: Label, obstacle: Obstacle) -> ImpossibleError:
 
 
 def screen_subgroups(
-    labels: Labels, survey: Survey, inquiry: Inquiry | None
+    labels: Labels, overview: Overview, inquiry: Inquiry | None
 ) -> Iterator[tuple[Place, Subgroup]]:
     """A record of each label in each subgroup, with its problem if it has one, and no floor yet."""
     for attribute, label in enumerate(labels.hidden):
         for code, name in enumerate(labels.within.names if labels.within else ()):
             place = Place(attribute, code)
-            tally = survey.tallies.get(place)
+            tally = overview.tallies.get(place)
             n_rows = tally.own.n if tally else 0
             problem = _problem(_outline(label, tally), n_rows)
             if problem is None and inquiry and (obstacle := inquiry.obstacle(place)):

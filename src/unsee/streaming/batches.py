@@ -10,7 +10,7 @@ import numpy as np
 from unsee.arrays import Bools, Floats, Ints
 from unsee.errors import InputError
 from unsee.labels import Classes, Label, Quantity, as_classes, combine
-from unsee.streaming.blocks import as_rows, blocks, check_finite
+from unsee.streaming.blocks import blocks, check_finite
 
 Summary = TypeVar("Summary")
 _Label = TypeVar("_Label", bound=Label)
@@ -97,31 +97,34 @@ class InMemory:
         return reduce(merge, map(summarise, self))
 
 
-class Stream:
-    """Tuples `(X, hidden, kept, within)` that can be iterated over again, as from a file.
+class Part(Protocol):
+    """Consecutive rows, with the labels to hide, to keep, and to hide within."""
 
-    The last three are lists of `Label`s or None. Each label has the same name and classes in
-    every tuple. `first` is the first row, as it was given.
+    @property
+    def X(self) -> Floats: ...
+    @property
+    def hidden(self) -> Sequence[Label]: ...
+    @property
+    def kept(self) -> Sequence[Label]: ...
+    @property
+    def within(self) -> Sequence[Label]: ...
+
+
+class Stream:
+    """Parts that can be iterated over again, as from a file. `first` is the first row.
+
+    Each label has the same name and classes in every part.
     """
 
-    def __init__(self, batches: Iterable[Sequence[Any]]) -> None:
-        if isinstance(batches, Iterator):
-            raise InputError(
-                "The batches are read several times, but an iterator runs only once. "
-                "Give a list, or an object whose __iter__ starts afresh."
-            )
-        self._batches = batches
+    def __init__(self, parts: Iterable[Part]) -> None:
+        self._parts = parts
         self._n_rows: int | None = None
-        head = next(self._filled(), None)
-        if head is None:
-            raise InputError("The batches hold no rows. Give at least one with rows.")
-        X, roles = head
-        self.first = getattr(X, "iloc", X)[:1]
-        self._layout = _layout(X, roles)
+        head = next(iter(parts))
+        self.first = head.X[:1]
         # Ranges of a quantity, and the combinations that occur, depend on all rows.
-        columns = zip(*(roles[2] for _, roles in self._checked()), strict=True) if roles[2] else ()
-        self._within = subgroups([joined_label(parts) for parts in columns])
-        self.labels = Labels(roles[0], roles[1], self._within).take(np.arange(0))
+        columns = zip(*(part.within for part in self._pass()), strict=True) if head.within else ()
+        self._within = subgroups([joined_label(pieces) for pieces in columns])
+        self.labels = Labels(tuple(head.hidden), tuple(head.kept), self._within).take(np.arange(0))
 
     def reduce(
         self, summarise: Callable[[Batch], Summary], merge: Callable[[Summary, Summary], Summary]
@@ -130,37 +133,23 @@ class Stream:
 
     def __iter__(self) -> Iterator[Batch]:
         start = 0
-        for X, (hidden, kept, _) in self._checked():
-            rows = slice(start, start + X.shape[0])
+        for part in self._pass():
+            rows = slice(start, start + len(part.X))
             within = self._within and label_part(self._within, rows)
-            yield from InMemory(X, Labels(hidden, kept, within), start)
+            yield from InMemory(part.X, Labels(tuple(part.hidden), tuple(part.kept), within), start)
             start = rows.stop
 
-    def _filled(self) -> Iterator[tuple[Any, list[tuple[Label, ...]]]]:
-        for batch in self._batches:
-            if not isinstance(batch, tuple | list) or len(batch) != 4:
-                raise InputError("Each batch must be a tuple (X, hidden, kept, within).")
-            X, *roles = batch
-            if np.shape(X)[:1] != (0,):
-                X = as_rows(X)
-                yield X, [_read_already(labels, X.shape[0]) for labels in roles]
-
-    def _checked(self) -> Iterator[tuple[Any, list[tuple[Label, ...]]]]:
+    def _pass(self) -> Iterator[Part]:
         n_rows = 0
-        for X, roles in self._filled():
-            if _layout(X, roles) != self._layout:
-                raise InputError(
-                    f"The batch that starts at row {n_rows} differs from the first in its columns, "
-                    "labels or classes. Give every batch the same ones, in the same order."
-                )
-            n_rows += X.shape[0]
+        for part in self._parts:
+            n_rows += len(part.X)
             if self._n_rows is not None and n_rows > self._n_rows:
                 break
-            yield X, roles
+            yield part
         if self._n_rows not in (None, n_rows):
             raise InputError(
-                f"The batches held {self._n_rows} rows at first, and another number when read "
-                "again. Give the same rows each time."
+                f"The input held {self._n_rows} rows at first, and another number when read "
+                "again. Run this when nothing writes to it."
             )
         self._n_rows = n_rows
 
@@ -171,23 +160,6 @@ def subgroups(labels: Sequence[Label]) -> Classes | None:
         if not label.known.any():
             raise InputError(f"{label.name!r} is missing in every row. Name a column with values.")
     return combine([as_classes(label) for label in labels]) if labels else None
-
-
-def _read_already(labels: Any, n_rows: int) -> tuple[Label, ...]:
-    labels = () if labels is None else labels
-    if not isinstance(labels, tuple | list) or not all(
-        isinstance(label, Label) and len(label.known) == n_rows for label in labels
-    ):
-        raise InputError(
-            "The labels of a batch must be lists of unsee.labels.Classes or Quantity, "
-            "with a value for each of its rows."
-        )
-    return tuple(labels)
-
-
-def _layout(X: Any, roles: list[tuple[Label, ...]]) -> tuple[Any, ...]:
-    kinds = [[(label.name, getattr(label, "names", None)) for label in role] for role in roles]
-    return X.shape[1], list(getattr(X, "columns", ())), kinds
 
 
 def _field(label: Label) -> str:

@@ -1,6 +1,5 @@
 """Cut arrays, data frames and sparse matrices into dense blocks that fit the processor's cache."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,12 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from unsee.arrays import Floats
-from unsee.errors import InputError
 from unsee.validation import as_matrix
 
 _BLOCK_CELLS = 2**20
 _BLOCK_ROWS = (512, 2**14)
-_ROW = re.compile(r"(?<= in row )\d+")
 
 
 def as_rows(X: Any) -> Any:
@@ -33,7 +30,7 @@ def blocks(X: Any, first_row: int = 0) -> Iterator[tuple[slice, Floats]]:
         rows = slice(start, min(start + size, n_rows))
         block = getattr(X, "iloc", X)[rows]
         is_ready = isinstance(block, np.ndarray) and block.dtype in (np.float32, np.float64)
-        yield rows, block if is_ready else _converted(block, first_row + start)
+        yield rows, block if is_ready else as_matrix(block, first_row=first_row + start)
 
 
 def map_blocks(function: Callable[[Floats], Floats], X: Any) -> Floats:
@@ -53,12 +50,4 @@ def check_finite(block: Floats, first_row: int) -> Floats:
     # One product shows those sooner than a look at each cell.
     with np.errstate(all="ignore"):
         is_finite = np.isfinite(np.ones(len(block), block.dtype) @ block).all()
-    return block if is_finite else _converted(block, first_row)
-
-
-def _converted(block: Any, first_row: int) -> Floats:
-    try:
-        return as_matrix(block)
-    except InputError as error:
-        renumbered = _ROW.sub(lambda row: str(first_row + int(row[0])), str(error), count=1)
-        raise type(error)(renumbered) from None
+    return block if is_finite else as_matrix(block, first_row=first_row)

@@ -46,29 +46,29 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Overview:
     """The moments of X, the size of each class, and a tally of `outcomes` for each place."""
 
     moments: Moments
     counts: Ints
     tallies: Mapping[Place, Tally]
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: "Overview") -> "Overview":
         tallies = merge_tallies(self.tallies, other.tallies)
-        return Survey(self.moments + other.moments, self.counts + other.counts, tallies)
+        return Overview(self.moments + other.moments, self.counts + other.counts, tallies)
 
 
-def take_survey(source: Source) -> Survey:
+def take_overview(source: Source) -> Overview:
     """One pass over all rows."""
     with np.errstate(over="ignore", invalid="ignore"):
-        survey = source.reduce(_survey, add)
-        is_finite = np.isfinite(survey.moments.scale).all() and all(
+        overview = source.reduce(_overview, add)
+        is_finite = np.isfinite(overview.moments.scale).all() and all(
             np.isfinite(tally.own.scatter).all() and np.isfinite(tally.cross.scatter).all()
-            for tally in survey.tallies.values()
+            for tally in overview.tallies.values()
         )
     if not is_finite:
         raise InputError("X or the attribute holds numbers too large to square. Scale them down.")
-    return survey
+    return overview
 
 
 def outcomes(label: Label, rows: Ints) -> Floats:
@@ -84,7 +84,7 @@ def merge_tallies(first: Mapping[_Key, Tally], second: Mapping[_Key, Tally]) -> 
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _survey(batch: Batch) -> Survey:
+def _overview(batch: Batch) -> Overview:
     X, tallies = Shifted.of(batch.X), {}
     if not np.isfinite(X.drift).all():
         batch.checked()
@@ -93,7 +93,7 @@ def _survey(batch: Batch) -> Survey:
         if len(rows):
             label = batch.labels.hidden[place.attribute]
             tallies[place] = _tally(Shifted.of(outcomes(label, rows)), X.take(rows))
-    return Survey(Moments.of(X), count_classes(batch.labels), tallies)
+    return Overview(Moments.of(X), count_classes(batch.labels), tallies)
 
 
 def _tally(Z: Shifted, X: Shifted) -> Tally:
