@@ -139,6 +139,18 @@ def test_max_overlap_is_impossible_exactly_when_the_scores_separate(drawn):
     assert result.verify(P, Q)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_max_overlap_is_proven_on_columns_of_unlike_scales(seed):
+    rng = np.random.default_rng(seed)
+    scales = np.logspace(-3, 3, 4)
+    P, Q = (rng.normal(size=(2, 40, 4)) + rng.normal(size=(2, 1, 4)) / 2) * scales
+    normals = rng.normal(size=(2, 4)) / scales
+    found = max_overlap(P, Q, normals)
+    assert found.verdict == "yes"
+    assert found.verify(P, Q)
+    np.testing.assert_allclose(found.project(P) @ normals.T, P @ normals.T, atol=1e-6)
+
+
 def test_a_climb_without_time_is_unknown_and_cannot_pass_for_the_top():
     P, Q, normals = all_labels(5, 2, seed=0)
     result = climb_overlap(P, Q, normals, start=np.ones(5), time_limit=0)
