@@ -150,3 +150,25 @@ def test_importing_the_package_loads_no_heavy_library():
 
 def test_every_public_name_exists():
     assert all(getattr(unsee, name).__doc__ for name in unsee.__all__)
+
+
+def test_a_categorical_of_numbers_is_classes_and_a_mask_is_missing():
+    sites = pd.Series([*range(10, 30), None], dtype="category")
+    for column in (sites, sites.array, sites.to_frame()):
+        (label,) = read_labels(column, 21, "site")
+        assert (label.codes.tolist(), label.names[0]) == ([*range(20), -1], "10")
+    (masked,) = read_labels(np.ma.array([1, 2, 9], mask=[0, 0, 1]), 3, "label")
+    assert masked.codes.tolist() == [0, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (pd.DataFrame({"a": [1, 2], "town": ["x", "y"]}), "column 'town'.*TableEncoder"),
+        (pd.DataFrame({"a": [1, 2], "b": [1, pd.NA]}, dtype="Float64"), "NaN in row 1, column 'b'"),
+        (np.ma.array([[1, 2]], mask=[[0, 1]]), "NaN in row 0, column 1"),
+    ],
+)
+def test_a_cell_that_is_no_number_is_named(values, message):
+    with pytest.raises(unsee.InputError, match=message):
+        as_matrix(values)

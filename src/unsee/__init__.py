@@ -12,6 +12,7 @@ from unsee.errors import ImpossibleError, InputError, UnseeError, UnseeWarning
 if TYPE_CHECKING:
     from unsee import datasets, geometry, metrics, tuning
     from unsee.auditing.entry import audit
+    from unsee.auditing.result import Audit
     from unsee.estimators.fair_map import FairMap
     from unsee.estimators.fair_projection import FairProjection
     from unsee.estimators.nerv import ConditionalNeRV, FairNeRV, NeRV
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from unsee.tables import read_table
 
 __all__ = [
+    "Audit",
     "ConditionalNeRV",
     "FairMap",
     "FairNeRV",
@@ -41,6 +43,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Audit": "auditing.result",
     "ConditionalNeRV": "estimators.nerv",
     "FairMap": "estimators.fair_map",
     "FairNeRV": "estimators.nerv",
@@ -57,6 +60,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"unsee.{_HOMES[name]}"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("unsee")
     if name in __all__:
         return import_module(f"unsee.{name}")
     raise AttributeError(f"module 'unsee' has no attribute {name!r}")

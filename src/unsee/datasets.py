@@ -3,7 +3,7 @@
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.validation import check_count
+from unsee.validation import as_generator, check_count
 
 __all__ = ["make_syn"]
 
@@ -22,7 +22,7 @@ def make_syn(n_rows: int = 1000, random_state: int | None = 0) -> tuple[Floats, 
     (1000, 5)
     """
     n_rows = check_count("n_rows", n_rows)
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     sensitive, cluster = np.divmod(rng.permutation(n_rows) % 9, 3)
     angles = 2 * np.pi * np.arange(3) / 3
     corners_3d = np.eye(3) / np.sqrt(2)

@@ -71,8 +71,8 @@ def read_labels(given: Any, n_rows: int, argument: str) -> list[Label]:
     """One label for each column of an array, list, series, data frame or dict of columns.
 
     Numbers are classes when they take a few values, or are whole and repeat like codes do.
-    Other numbers are a quantity. None, NaN and pandas' NA are missing. Labels that were
-    already read pass through, so that a caller can settle their kind.
+    Other numbers are a quantity, unless their type is categorical. None, NaN and pandas' NA are
+    missing. Labels that were already read pass through, so that a caller can settle their kind.
     """
     if given is None:
         return []
@@ -130,7 +130,7 @@ def recode(label: Label, like: Classes) -> Ints:
     inverse: Ints
     if isinstance(label, Quantity):
         distinct, inverse = np.unique(label.values[label.known], return_inverse=True)
-        names = tuple(str(value).removesuffix(".0") for value in distinct)
+        names = tuple(map(_number_name, distinct))
     else:
         names, inverse = label.names, label.codes[label.known]
     if like.cuts:
@@ -171,6 +171,8 @@ def combine(labels: Sequence[Classes]) -> Classes:
 def _columns(given: Any, argument: str) -> list[tuple[str, NDArray[Any]]]:
     if isinstance(given, Mapping):
         return [(str(name), _cells(column)) for name, column in given.items()]
+    if hasattr(given, "collect"):
+        raise InputError(f"{argument} is a lazy frame. Call its collect() first.")
     if hasattr(given, "columns"):
         return [(str(name), _cells(given[name])) for name in given.columns]
     cells = _cells(given)
@@ -182,6 +184,12 @@ def _columns(given: Any, argument: str) -> list[tuple[str, NDArray[Any]]]:
 
 
 def _cells(column: Any) -> NDArray[Any]:
+    if str(getattr(column, "dtype", None)) == "category":  # pandas' classes, even if numbers.
+        values = getattr(column, "array", column)
+        names = [_number_name(v) if isinstance(v, Real) else str(v) for v in values.categories]
+        return np.array([*names, None], dtype=object)[values.codes]
+    if np.ma.is_masked(column):
+        return np.where(column.mask, np.array(None), column.data)
     # Left to itself, NumPy would turn the NaN in ["a", nan] into the text "nan".
     return np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
 
@@ -212,8 +220,12 @@ def _read_column(name: str, cells: NDArray[Any]) -> Label:
     codes = np.full(len(cells), MISSING)
     codes[known] = np.searchsorted(distinct, present)
     if is_numeric:
-        return Classes(name, codes, tuple(str(v).removesuffix(".0") for v in distinct.tolist()))
+        return Classes(name, codes, tuple(map(_number_name, distinct.tolist())))
     return Classes(name, codes, tuple(distinct.astype(str).tolist()))
+
+
+def _number_name(number: object) -> str:
+    return str(number).removesuffix(".0")
 
 
 def _is_known(cell: Any) -> bool:

@@ -14,7 +14,7 @@ from unsee.errors import InputError, UnseeWarning
 from unsee.estimators.fair_map import FairMap
 from unsee.estimators.nerv import FairNeRV
 from unsee.metrics import fair_scale, neighbor_recall
-from unsee.validation import check_count, check_number
+from unsee.validation import as_generator, check_count, check_number
 
 __all__ = ["TradeOff", "Tuning", "trade_off", "tune_fair_nerv"]
 
@@ -26,12 +26,12 @@ _WEIGHTS = ("tau_within", "tau_between", "beta", "gamma", "omega")
 class TradeOff:
     """One map on the curve: the `embedding` that reached `leakage` when asked for `max_leakage`.
 
-    `recall` is `metrics.neighbor_recall` among all rows, and `group_recall` inside each group.
+    `neighbor_recall` is that metric among all rows, and `group_recall` the same inside each group.
     """
 
     max_leakage: float
     leakage: float
-    recall: float
+    neighbor_recall: float
     group_recall: float
     embedding: Floats = field(repr=False)
 
@@ -89,7 +89,7 @@ def tune_fair_nerv(
     """
     model = FairNeRV() if model is None else model
     _check_model(model, FairNeRV)
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     draws = qmc.LatinHypercube(len(_WEIGHTS), rng=rng).random(check_count("n_trials", n_trials))
     draws[:, 1] = draws[:, 0] + draws[:, 1] * (1 - draws[:, 0])
     draws[:, 4] = (1 + draws[:, 4]) / 2

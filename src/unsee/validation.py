@@ -50,17 +50,43 @@ def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1, first_row: int
 def _as_floats(values: Any, name: str) -> Floats:
     if hasattr(values, "toarray"):
         values = values.toarray()
+    if np.ma.is_masked(values):
+        values = values.astype(np.float64).filled(np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(
                 f"{'Complex' if array.dtype.kind == 'c' else 'Time'} data not supported"
             )
+        if array.dtype == object and hasattr(values, "isna"):  # pandas' NA is no float.
+            array = np.where(values.isna(), np.nan, array)
         return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise _NotNumbersError(
-            f"{name} must hold real numbers only, in rows of equal length ({error}). "
-            "Encode text columns first, for example one-hot."
+            f"{name} must hold real numbers only, in rows of equal length "
+            f"({_blame(values)}{error}). Encode text columns first, as unsee.TableEncoder does."
+        ) from None
+
+
+def _blame(values: Any) -> str:
+    """The first column of a data frame that holds no numbers."""
+    for column in getattr(values, "columns", ()):
+        try:
+            np.asarray(values[column]).astype(np.float64)
+        except (TypeError, ValueError):
+            return f"column {column!r}: "
+    return ""
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """Random numbers from a seed, from a generator of NumPy's, or afresh from None."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31))
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"random_state must be None or a whole number from 0, not {random_state!r}."
         ) from None
 
 

@@ -10,6 +10,7 @@ import pytest
 from fairlearn.preprocessing import CorrelationRemover
 from scipy.stats import norm
 from sklearn import config_context
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -314,3 +315,35 @@ def test_only_columns_that_mean_something_are_to_be_left_out(rng, z, names, advi
     found = audit(X, z[:90], feature_names=names)
     assert found["columns"][0]["name"] == names[0]
     assert re.findall(r"reveal the most: (.*)\.", found["advice"][-1]) == [advised] * bool(advised)
+
+
+def test_refits_read_a_label_as_the_whole_audit_does(rng):
+    batch = np.arange(240) % 40  # Classes in 240 rows, but a quantity in the 160 of a fold.
+    X = np.eye(40)[batch] + rng.normal(0, 0.01, (240, 40))
+    linear = [
+        audit(X, given, transformer=FairProjection())["probes"][0]["after"]
+        for given in (batch, batch.astype(str))
+    ]
+    assert max(linear) < 0.7
+
+
+def test_a_pipeline_that_encodes_text_is_audited_from_its_features(rng, z):
+    people = pd.DataFrame({"height": rng.normal(size=N) + 2 * z, "town": [*"abc"] * 400, "z": z})
+    pipeline = make_pipeline(unsee.TableEncoder(ignore=["z"]), FairProjection())
+    found = audit(people, people["z"], transformer=pipeline)
+    assert found["probes"][0]["before"] == pytest.approx(0.92, abs=0.02)
+    assert found["probes"][0]["after"] < 0.56
+    assert found["columns"][0]["name"] == "height"
+
+
+def test_the_attribute_is_routed_into_a_column_transformer(rng, z):
+    X = rng.normal(size=(N, 3)) + 2 * np.outer(z, [1, 0, 0])
+    columns = make_column_transformer((FairProjection(), [0, 1]), remainder="passthrough")
+    with config_context(enable_metadata_routing=True):
+        assert audit(X, z, transformer=columns)["probes"][0]["after"] < 0.56
+
+
+def test_a_flag_in_words_does_not_put_the_rows_in_a_report(z, tmp_path):
+    found = unsee.audit(z[:60, None], sensitive_features=z[:60], random_state=None)
+    with pytest.raises(InputError, match="rows must be True or False"):
+        found.to_html(tmp_path / "report.html", rows="no")

@@ -12,7 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
+import unsee
 from unsee import UnseeWarning, progress
 from unsee.cli import terminal
 
@@ -223,3 +225,10 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, is_terminal):
     with terminal.showing_progress():
         progress.report("placing [b]rows", 1, 4)
     assert ("Placing [b]rows" in stream.getvalue()) == is_terminal
+
+
+@pytest.mark.parametrize("flag", ["", "--no-scale"])
+def test_a_saved_encoder_refits_as_the_command_read(people, run, flag):
+    run(f"project people.csv --hide sex --out o.csv --model m.unsee {flag}")
+    encoder = unsee.load("m.unsee")[0]
+    np.testing.assert_allclose(clone(encoder).fit_transform(people), encoder.transform(people))

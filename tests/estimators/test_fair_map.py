@@ -62,7 +62,7 @@ def test_a_looser_limit_is_used_and_kept():
     curve = unsee.tuning.trade_off(X, sensitive_features=groups, limits=(0.55, 0.75, 1))
     assert curve[0].leakage <= 0.55 < 0.6 < curve[1].leakage <= 0.75 < curve[2].leakage
     assert read(curve[1].embedding, groups) <= 0.77
-    assert curve[0].recall < curve[1].recall < curve[2].recall
+    assert curve[0].neighbor_recall < curve[1].neighbor_recall < curve[2].neighbor_recall
 
 
 def test_a_limit_out_of_reach_warns_with_the_leakage():
@@ -255,3 +255,11 @@ def test_other_columns_are_refused(model):
 def test_bad_input_is_named(data, sensitive, settings, message):
     with pytest.raises(unsee.InputError, match=message):
         fair_map(data, sensitive, **settings)
+
+
+@pytest.mark.filterwarnings("ignore::unsee.errors.UnseeWarning")
+def test_hidden_columns_out_of_place_are_refused():
+    X, p, q = unsee.datasets.make_syn(90)
+    model = unsee.FairMap(random_state=0).fit(X, sensitive_features={"p": p, "q": q})
+    with pytest.raises(unsee.InputError, match="'q' where the map hid 'p'"):
+        model.transform(X, {"q": q, "P": p})

@@ -72,3 +72,18 @@ def test_grid_search():
 @parametrize_with_checks([TableEncoder()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_a_categorical_of_numbers_is_one_hot_unless_named_as_numbers():
+    zones = [1, 2, 3] * 4
+    for table in (
+        pd.DataFrame({"zone": pd.Categorical(zones)}),
+        pl.DataFrame({"zone": pl.Series(list(map(str, zones)), dtype=pl.Categorical)}),
+    ):
+        np.testing.assert_array_equal(TableEncoder().fit_transform(table)[:3], np.eye(3))
+        assert TableEncoder(numbers=["zone"]).fit_transform(table).shape == (12, 1)
+
+
+def test_the_columns_of_an_array_take_the_names_that_a_pipeline_gives():
+    encoder = TableEncoder().fit([[1.5, "p"], [2.5, "q"], [0.5, "q"]])
+    assert encoder.get_feature_names_out(["a", "b"]).tolist() == ["a", "b=p", "b=q"]

@@ -6,9 +6,10 @@ from geometry.oracles import cases, lp_separable, size
 from hypothesis import given, settings
 from sklearn.svm import SVC
 
-from unsee.errors import ImpossibleError, InputError, UnseeWarning
+from unsee.errors import ImpossibleError, InputError, UnseeError, UnseeWarning
 from unsee.geometry import (
     InteriorWitness,
+    Obstruction,
     Separation,
     Witness,
     kirchberger_witness,
@@ -186,3 +187,9 @@ def test_theorem_5_leaves_at_most_d_plus_2_points(n, d, rank):
 def test_theorem_5_refuses_weights_that_prove_nothing(weights, cause):
     with pytest.raises(InputError, match=cause):
         kirchberger_witness(SQUARE, SQUARE, weights, np.ones(4))
+
+
+def test_a_result_stands_for_its_verdict():
+    assert [bool(separate([[0]], [[x]])) for x in (0, 1)] == [False, True]
+    with pytest.raises(UnseeError, match="unknown"):
+        bool(Obstruction("unknown", np.empty((0, 1)), np.empty((0, 1))))

@@ -1,5 +1,7 @@
 """The measures against the yardstick, scikit-learn and direct formulas."""
 
+from dataclasses import astuple
+
 import nerv_oracle as oracle
 import numpy as np
 import pytest
@@ -68,8 +70,8 @@ def test_smoothed_precision_and_recall_are_the_two_divergences():
         for squared in map(oracle.squared_distances, (X, Y))
     )
     true = (q * (log_q - log_p)).sum() / 80, (p * (log_p - log_q)).sum() / 80
-    assert metrics.smoothed_precision_recall(X, Y, perplexity=10) == pytest.approx(true)
-    assert metrics.smoothed_precision_recall(X, 9 * X) == pytest.approx((0, 0), abs=1e-9)
+    assert astuple(metrics.smoothed_precision_recall(X, Y, perplexity=10)) == pytest.approx(true)
+    assert astuple(metrics.smoothed_precision_recall(X, 9 * X)) == pytest.approx((0, 0), abs=1e-9)
 
 
 def test_bad_input_is_named():

@@ -169,3 +169,17 @@ def test_a_parameter_that_a_file_predates_takes_its_default(tmp_path):
         "balanced", tmp_path / "old", lambda d: d["steps"][0]["parameters"].pop("oblique")
     )
     assert unsee.load(path).oblique is True
+
+
+@pytest.mark.parametrize("ignore", [[0], 0, {"0"}, pd.Index([0])])
+def test_any_way_to_name_columns_is_saved(ignore, tmp_path):
+    unsee.save(unsee.TableEncoder(ignore=ignore).fit(pd.DataFrame(X)), tmp_path / "model")
+    refitted = unsee.load(tmp_path / "model").fit(pd.DataFrame(X))
+    assert refitted.get_feature_names_out().tolist() == ["1", "2", "3"]
+
+
+def test_a_model_that_would_not_load_is_not_saved(tmp_path):
+    model, _ = fitted("NeRV")
+    with pytest.raises(unsee.InputError, match="would not load"):
+        unsee.save(model.set_params(metric="manhattan"), tmp_path / "model")
+    assert not list(tmp_path.iterdir())

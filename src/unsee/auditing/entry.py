@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from unsee.arrays import Floats
 from unsee.auditing.result import Audit
 from unsee.errors import InputError
 from unsee.estimators.inputs import hidden_labels, varying_labels
+from unsee.estimators.table_encoder import TableEncoder
 from unsee.labels import MISSING, Classes, Label, read_labels
 from unsee.probing.case import Case
 from unsee.probing.examination import examine
-from unsee.probing.refitting import Refitter, attribute_columns
+from unsee.probing.refitting import Refitter, attribute_columns, leaves, quietly
 from unsee.probing.stages import Stages, stage_finished, stage_refitted
-from unsee.validation import as_matrix, check_count, check_number
+from unsee.validation import as_generator, as_matrix, check_number
 
 
 def audit(
@@ -31,7 +34,7 @@ def audit(
     ids: Any = None,
     feature_names: Sequence[str] | None = None,
     max_leakage: float = 0.55,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> Audit:
     """Measure how well `sensitive_features` can be read, and say whether it is hidden.
 
@@ -41,7 +44,8 @@ def audit(
     Parameters
     ----------
     X
-        The features; with a `transformer` or a `result`, as they were before.
+        The features; with a `transformer` or a `result`, as they were before. It may hold text if
+        the transformer is a pipeline that opens with a `TableEncoder`.
     y
         Labels that are to be kept. What they reveal of the attribute is the floor.
     sensitive_features
@@ -58,7 +62,7 @@ def audit(
     ids
         A name for each row. Rows that share one stay in one fold.
     feature_names
-        Names for the columns of `X`, if it has none of its own.
+        Names for the features, in place of those that `X` has.
     max_leakage
         The AUC up to which the attribute counts as hidden.
     random_state
@@ -75,26 +79,47 @@ def audit(
     """
     if transformer is not None and result is not None:
         raise InputError("Give a transformer or its finished result, not both.")
-    matrix = as_matrix(X, min_rows=3)
+    features, names = _features(X, transformer)
+    matrix = as_matrix(features, min_rows=3)
     n_rows, n_columns = matrix.shape
     case = Case(
         X=matrix,
-        feature_names=_read_names(feature_names, X, n_columns),
+        feature_names=_read_names(names if feature_names is None else feature_names, n_columns),
         hidden=_named_apart(hidden_labels(sensitive_features, n_rows)),
         kept=varying_labels(y, n_rows, "y"),
         shown=varying_labels(show, n_rows, "show"),
         within=varying_labels(within, n_rows, "within"),
         ids=_read_ids(ids, n_rows),
         max_leakage=check_number("max_leakage", max_leakage, 0.5, 1),
-        seed=check_count("random_state", random_state, low=0),
+        seed=_read_seed(random_state),
     )
     if transformer is not None:
-        metadata = {"sensitive_features": sensitive_features, "within": within}
-        given = {name: value for name, value in metadata.items() if value is not None}
-        return _audit_transformer(case, Refitter(transformer, X, y, given, n_rows))
+        refitter = _refitter(transformer, X, y, sensitive_features, within, case)
+        return _audit_transformer(case, refitter)
     if result is None:
         return _examined(case, stage_finished(case, None), "the data as it stands")
     return _examined(case, stage_finished(case, _read_result(result, n_rows)), "a finished result")
+
+
+def _features(X: Any, transformer: Any) -> tuple[Any, Sequence[str] | None]:
+    """The data before, with its names: `X`, or what a pipeline's opening encoder makes of it."""
+    first = leaves(transformer)[0]
+    if not isinstance(first, TableEncoder):
+        return X, getattr(X, "columns", None)
+    with quietly():
+        encoder = clone(first).fit(X)
+        return encoder.transform(X), encoder.get_feature_names_out().tolist()
+
+
+def _refitter(transformer: Any, X: Any, y: Any, hidden: Any, within: Any, case: Case) -> Refitter:
+    """unsee's own steps get labels as `case` read them: a fold alone may suggest another kind."""
+    is_own = [type(step).__module__.startswith("unsee.") for step in leaves(transformer)]
+    if any(is_own):
+        hidden, within = case.hidden, case.within or None
+    if all(is_own):  # Every step gets `y`.
+        y = case.kept or None
+    metadata = {"sensitive_features": hidden} | ({} if within is None else {"within": within})
+    return Refitter(transformer, X, y, metadata, len(case.X))
 
 
 def _audit_transformer(case: Case, refitter: Refitter) -> Audit:
@@ -124,9 +149,15 @@ def _named_apart(hidden: list[Label]) -> list[Label]:
     return hidden
 
 
-def _read_names(given: Sequence[str] | None, X: Any, n_columns: int) -> list[str]:
+def _read_seed(random_state: Any) -> int:
+    """A whole number, which the report can name."""
+    rng = as_generator(random_state)
+    return int(random_state if isinstance(random_state, Integral) else rng.integers(2**31))
+
+
+def _read_names(given: Sequence[str] | None, n_columns: int) -> list[str]:
     if given is None:
-        given = getattr(X, "columns", [f"x{column}" for column in range(n_columns)])
+        return [f"x{column}" for column in range(n_columns)]
     if len(given) != n_columns:
         raise InputError(
             f"feature_names has {len(given)} names, but X has {n_columns} columns. Give one each."

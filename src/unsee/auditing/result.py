@@ -13,6 +13,7 @@ from unsee.probing.findings import Conclusion, Measurements, Verdict
 from unsee.probing.rules import least_limit
 from unsee.report.text import prose_lines, table_lines
 from unsee.tables import check_writable, replacing
+from unsee.validation import check_flag
 from unsee.wording import printable
 
 
@@ -50,7 +51,7 @@ class Audit:
         maps, and with them all row-level data.
         """
         check_writable(Path(path))
-        write_text(Path(path), as_page(self, rows=rows))
+        write_text(Path(path), as_page(self, rows=check_flag("rows", rows)))
 
     def __repr__(self) -> str:
         tables, prose = as_lines(self)

@@ -43,7 +43,7 @@ def axis_names(dimensions: int) -> Sequence[str]:
 def save_model(model: FairMap | FairProjection, scan: Scan, path: Path | None) -> None:
     """Save the model with the way that its file was read, if there is a `path`."""
     if path is not None:
-        save_with_recipe(model, scan.recipe, path)
+        save_with_recipe(model, scan.recipe, scan.table.names, path)
         is_map = isinstance(model, FairMap)
         caution = " It holds the fitted rows and their hidden values." if is_map else ""
         tell(f"Saved the model to {path}.{caution}")

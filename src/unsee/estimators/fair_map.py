@@ -21,7 +21,7 @@ from unsee.labels import MISSING, Classes, Label, as_classes, combine, read_labe
 from unsee.streaming.batches import Batch, Labels
 from unsee.streaming.blocks import as_rows
 from unsee.streaming.partitions import Partitions, gather, is_dask, stand_in
-from unsee.validation import check_number
+from unsee.validation import as_generator, check_number
 
 SAMPLE_ROWS = 100_000
 """The rows of a Dask table that are fitted. The others are placed."""
@@ -129,6 +129,7 @@ class FairMap(NeighborMap):
     @property
     def groups_(self) -> dict[str, tuple[str, ...]]:
         """For each hidden column, the names of its groups."""
+        check_is_fitted(self, "embedding_")
         return {label.name: label.names for label in self._codings}
 
     def _fit_sample(self, X: Any, y: Any, sensitive_features: Any) -> Partitions:
@@ -152,7 +153,7 @@ class FairMap(NeighborMap):
                 n_components=self.n_components,
                 perplexity=self.perplexity,
                 max_leakage=max_leakage,
-                rng=self._new_rng(),
+                rng=as_generator(self.random_state),
                 workers=workers,
             )
         self.embedding_, self.leakage_ = fitted.Y.astype(space.dtype), fitted.leakage
@@ -202,6 +203,12 @@ class FairMap(NeighborMap):
         by_name = {label.name: label for label in labels}
         if len(by_name) == len(labels) and by_name.keys() == self.groups_.keys():
             labels = [by_name[name] for name in self.groups_]
+        for label, coding in zip(labels, self._codings, strict=True):
+            if label.name != coding.name and label.name in self.groups_:
+                raise InputError(
+                    f"sensitive_features has {label.name!r} where the map hid {coding.name!r}. "
+                    f"Name its columns as in the fit: {', '.join(self.groups_)}."
+                )
         return tuple(map(_like, labels, self._codings))
 
 

@@ -64,16 +64,6 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self._basis = reducing_basis(X, self.metric)
         return Points(as_points(X, self.metric, self._basis))
 
-    def _new_rng(self) -> np.random.Generator:
-        if isinstance(self.random_state, np.random.RandomState):
-            return np.random.default_rng(self.random_state.randint(2**31))
-        try:
-            return np.random.default_rng(self.random_state)
-        except (TypeError, ValueError):
-            raise InputError(
-                f"random_state must be None or a whole number from 0, not {self.random_state!r}."
-            ) from None
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"

@@ -12,7 +12,7 @@ from unsee.errors import InputError
 from unsee.estimators.inputs import hidden_labels
 from unsee.estimators.neighbor_map import NeighborMap, as_groups
 from unsee.labels import check_varies, combine
-from unsee.validation import check_choice, check_count, check_number
+from unsee.validation import as_generator, check_choice, check_count, check_number
 
 
 class _PaperMap(NeighborMap):
@@ -32,7 +32,9 @@ class _PaperMap(NeighborMap):
                 space,
                 self._groups(sensitive_features, len(space)),
                 Weights(is_gaussian, **{"beta": 1.0, "gamma": 1.0, "omega": 0.5, **checked}),
-                start=self._new_rng().standard_normal((len(space), self.n_components)),
+                start=as_generator(self.random_state).standard_normal(
+                    (len(space), self.n_components)
+                ),
                 perplexity=self.perplexity,
                 n_steps=check_count("max_iter", self.max_iter),
                 engine=check_choice("engine", self.engine, ENGINES),

@@ -1,6 +1,7 @@
 """The command's way from a table to features, as a scikit-learn transformer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
-from unsee.tables import Encoding, Recipe, choose_features, forced_kinds, frame_table, survey
+from unsee.tables import (
+    Encoding,
+    Kind,
+    Recipe,
+    Scaling,
+    categorical_columns,
+    choose_features,
+    forced_kinds,
+    frame_table,
+    numbered,
+    survey,
+)
+from unsee.validation import check_flag
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -64,11 +77,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         table = frame_table(X, "X")
         kinds = forced_kinds(table, self.numbers, self.categories)
         ignored = table.find_all(self.ignore)
-        found = survey(table, [name for name in table.names if name not in ignored], kinds)
+        typed: dict[str, Kind] = dict.fromkeys(table.find_all(categorical_columns(X)), "categories")
+        found = survey(table, [name for name in table.names if name not in ignored], typed | kinds)
         features, self.set_aside_ = choose_features(found.values(), kinds)
         if table.n_rows == 1 and not features:
             raise InputError("X has one sample only, so every column is constant. Give more rows.")
-        self._recipe = Recipe(Encoding.fit(features, scale=bool(self.scale)))
+        self._recipe = Recipe(Encoding.fit(features, scale=check_flag("scale", self.scale)))
         self.n_features_in_ = len(X.columns if hasattr(X, "columns") else table.names)
         if hasattr(X, "columns"):
             self.feature_names_in_ = np.array(list(map(str, X.columns)), dtype=object)
@@ -94,7 +108,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A number column's own name, and `column=value` for each category."""
         check_is_fitted(self, "_recipe")
-        return np.array(self._recipe.encoding.feature_names, dtype=object)
+        parts = self._recipe.encoding.parts
+        if input_features is not None and not hasattr(self, "feature_names_in_"):
+            names = dict(zip(numbered(self.n_features_in_, "X"), input_features, strict=True))
+            parts = tuple(replace(part, column=str(names[part.column])) for part in parts)
+        return np.array([name for part in parts for name in part.feature_names], dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -104,11 +122,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return tags
 
 
-def encoder_of(recipe: Recipe) -> TableEncoder:
-    """A fitted encoder that reads a frame as a command read its file."""
-    encoder = TableEncoder()
+def encoder_of(recipe: Recipe, columns: Sequence[str]) -> TableEncoder:
+    """A fitted encoder that reads a frame as a command read a file with these `columns`."""
+    parts = recipe.encoding.parts
+    numbers = [part for part in parts if isinstance(part, Scaling)]
+    encoder = TableEncoder(
+        scale=not numbers or any((part.centre, part.scale) != (0, 1) for part in numbers),
+        numbers=[part.column for part in numbers],
+        categories=[part.column for part in parts if not isinstance(part, Scaling)],
+        ignore=sorted(set(columns) - {part.column for part in parts}),
+    )
     encoder._recipe, encoder.set_aside_ = recipe, {}
-    encoder.feature_names_in_ = np.array([part.column for part in recipe.encoding.parts], object)
+    encoder.feature_names_in_ = np.array([part.column for part in parts], object)
     encoder.n_features_in_ = len(encoder.feature_names_in_)
     return encoder
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol, Self, TypeAlias
 import numpy as np
 
 from unsee.arrays import Floats, Ints
+from unsee.errors import UnseeError
 from unsee.geometry.frame import RESOLUTION, TOLERANCE, Frame, principal_axes, signed_rows
 from unsee.geometry.inputs import as_sets, as_vectors
 
@@ -22,7 +23,16 @@ class Answer(Protocol):
         """Whether the certificate proves the verdict for these sets. "unknown" never does."""
 
 
-@dataclass(frozen=True)
+class Decision:
+    """In an `if`, a result stands for its verdict. "unknown" is neither true nor false."""
+
+    def __bool__(self: Answer) -> bool:
+        if self.verdict == "unknown":
+            raise UnseeError('The verdict is "unknown". Test `verdict`, or allow more time.')
+        return self.verdict == "yes"
+
+
+@dataclass(frozen=True, eq=False)
 class Witness:
     """A point in both hulls: `p_weights @ P[p_rows] = q_weights @ Q[q_rows]`."""
 
@@ -84,7 +94,7 @@ class Witness:
         return bool(np.abs(gap).max() <= TOLERANCE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class InteriorWitness(Witness):
     """A witness whose rows span the data, which proves that the hulls do more than touch.
 
@@ -107,8 +117,8 @@ class InteriorWitness(Witness):
         return bool(np.linalg.matrix_rank(terms, tol=imbalance) == terms.shape[1])
 
 
-@dataclass(frozen=True)
-class Separation:
+@dataclass(frozen=True, eq=False)
+class Separation(Decision):
     """Whether a hyperplane parts P from Q.
 
     If so, `P @ normal > offset > Q @ normal`, with equality allowed unless `strict`.

@@ -64,7 +64,7 @@ class Formula:
         return p_pieces, q_pieces
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Refutation:
     """A proof that P cannot be cut into b pieces and Q into c: every cut has one of `clashes`.
 

@@ -12,7 +12,7 @@ from unsee.validation import check_count, check_number
 _MAX_PROPERTIES = 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelledPoints:
     """`points` (n × d) and their `labels` (n × k, ±1). Column 0 is a₁, the property to hide.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError
-from unsee.geometry.certificates import Verdict, Witness
+from unsee.geometry.certificates import Decision, Verdict, Witness
 from unsee.geometry.colouring import Refutation, colour
 from unsee.geometry.frame import TOLERANCE, Frame
 from unsee.geometry.inputs import TIME_LIMIT, Deadline, as_sets
@@ -17,7 +17,7 @@ from unsee.geometry.pieces import Pieces, try_cut
 from unsee.validation import check_count
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Nesting:
     """A point of each set in the hull of the other, so that neither set fits in one piece."""
 
@@ -41,8 +41,8 @@ class Nesting:
         )
 
 
-@dataclass(frozen=True)
-class Cover:
+@dataclass(frozen=True, eq=False)
+class Cover(Decision):
     """Whether two sets are (b, c)-separable, with either set taking the b pieces.
 
     "yes" comes with `pieces`. "no" comes with Lemma 10's `witness` for (1, ∞), and otherwise with

@@ -18,7 +18,7 @@ Predicate: TypeAlias = Callable[[Floats, Floats], bool | Answer]
 """Says whether two sets are separable: with a bool, or with an answer such as `separate`'s."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Collapse:
     """Rows whose scores are inseparable, by `answer`, and that a projection reduces to them."""
 
@@ -49,7 +49,7 @@ class Collapse:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shadow:
     """A predicate's `answer` that all the projected points are inseparable."""
 

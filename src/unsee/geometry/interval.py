@@ -24,7 +24,7 @@ _RANDOM_STARTS = 4
 _MAX_TURN = 10.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class IntervalOverlap:
     """The sets share a stretch of length `value` along the unit vector `normal`.
 

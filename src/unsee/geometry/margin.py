@@ -18,7 +18,7 @@ _OFFSET_WEIGHT = 100.0
 _MAX_PASSES = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MaxMargin:
     """A separator with a unit `normal`, at the distance `margin` from the nearest point.
 

@@ -17,7 +17,7 @@ _PENALTY_PER_VARIANCE = 1e-4
 _NUDGE = 1e-3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MaxOverlap(Obstruction):
     """An `Obstruction` whose "yes" says that no other direction leaves a larger SVM overlap.
 

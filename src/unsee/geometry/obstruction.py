@@ -6,7 +6,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from unsee.arrays import Floats
-from unsee.geometry.certificates import Answer, InteriorWitness, Separation, Verdict, Witness
+from unsee.geometry.certificates import (
+    Answer,
+    Decision,
+    InteriorWitness,
+    Separation,
+    Verdict,
+    Witness,
+)
 from unsee.geometry.frame import (
     RESOLUTION,
     TOLERANCE,
@@ -27,8 +34,8 @@ class Inseparability(Protocol):
         """Whether it holds after a projection along the rows of `removed`."""
 
 
-@dataclass(frozen=True)
-class Obstruction:
+@dataclass(frozen=True, eq=False)
+class Obstruction(Decision):
     """Whether projections that keep the scores `X @ normals.T` can make two sets inseparable.
 
     "yes": remove `directions`, orthonormal rows that are orthogonal to `normals`. There are none

@@ -14,7 +14,7 @@ from unsee.geometry.inputs import Deadline, as_sets
 from unsee.geometry.linear import separate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pieces:
     """The piece of each row, and for each piece i of P and j of Q the hyperplane between them."""
 

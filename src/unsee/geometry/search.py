@@ -22,7 +22,7 @@ _TURNS_PER_START = 8
 _INTERIOR_SHARE = 1e-3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entanglement:
     """A proof that every direction from Q's hull to P's also joins the classes of a kept label.
 
@@ -42,7 +42,7 @@ class Entanglement:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class PreservingObstruction(Obstruction):
     """An `Obstruction` whose `normals` were searched for. Each separates one row of `kept`.
 

@@ -28,7 +28,7 @@ _DAMPING = 1e-13
 _REFINEMENTS = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SvmOverlap:
     """`value` is the cost of the classifier `x @ normal - offset`, and no cost is lower.
 

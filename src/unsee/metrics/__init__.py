@@ -2,6 +2,7 @@
 
 from unsee.metrics.fairness import FairScale, fair_scale, soft_f1_curve
 from unsee.metrics.structure import (
+    RetrievalCosts,
     continuity,
     neighbor_recall,
     smoothed_precision_recall,
@@ -10,6 +11,7 @@ from unsee.metrics.structure import (
 
 __all__ = [
     "FairScale",
+    "RetrievalCosts",
     "continuity",
     "fair_scale",
     "neighbor_recall",

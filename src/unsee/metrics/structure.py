@@ -6,6 +6,7 @@ all the rows.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,14 @@ from unsee.validation import as_matrix, check_count, check_number
 
 _RowScore = Callable[[Floats, Floats], Floats]
 """One or more scores for each query, from its squared distances in the input and on the map."""
+
+
+@dataclass(frozen=True)
+class RetrievalCosts:
+    """The costs of false neighbours, mean KL(q, p), and of missed ones, mean KL(p, q)."""
+
+    precision_cost: float
+    recall_cost: float
 
 
 def neighbor_recall(
@@ -56,8 +65,8 @@ def continuity(
 
 def smoothed_precision_recall(
     X: Any, Y: Any, groups: Any = None, *, perplexity: float = 20, max_queries: int = MAX_QUERIES
-) -> tuple[float, float]:
-    """NeRV's two costs, mean KL(q, p) and mean KL(p, q). Lower is better, and 0 is perfect.
+) -> RetrievalCosts:
+    """NeRV's two costs. Lower is better, and 0 is perfect.
 
     Both p and q are Gaussian, each with its own bandwidths for `perplexity`, so that the map's
     units do not matter.
@@ -75,7 +84,7 @@ def smoothed_precision_recall(
 
     X, Y = _read_pair(X, Y)
     precision, recall = _mean_score(X, Y, groups, score, int(perplexity) + 2, max_queries)
-    return float(precision), float(recall)
+    return RetrievalCosts(float(precision), float(recall))
 
 
 def _read_pair(X: Any, Y: Any) -> tuple[Floats, Floats]:

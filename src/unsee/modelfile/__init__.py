@@ -1,5 +1,6 @@
 """Save a fitted model to one file, and load it again, without pickle."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,14 @@ def save(model: Any, path: str | PathLike[str]) -> None:
         )
     packer = Packer()
     packed = [{"name": name, **pack_estimator(step, packer)} for name, step in steps]
+    try:
+        for step in packed:
+            unpack_estimator(step, Unpacker(packer.arrays))
+    except Damage as error:
+        raise InputError(
+            f"This model would not load again (at {error}). If a parameter or attribute was set "
+            "after the fit, fit it again."
+        ) from None
     write_archive(Path(path), {"steps": packed}, packer.arrays)
 
 
@@ -53,9 +62,9 @@ def load(path: str | PathLike[str]) -> Any:
         raise InputError(f"{path} is damaged (at {error}). Fit the model again.") from None
 
 
-def save_with_recipe(model: Any, recipe: Recipe, path: Path) -> None:
+def save_with_recipe(model: Any, recipe: Recipe, columns: Sequence[str], path: Path) -> None:
     """Save an estimator that a command fitted, with the way its file was read."""
-    save(Pipeline([("encoder", encoder_of(recipe)), ("model", model)]), path)
+    save(Pipeline([("encoder", encoder_of(recipe, columns)), ("model", model)]), path)
 
 
 def load_with_recipe(path: Path) -> tuple[Any, Recipe]:

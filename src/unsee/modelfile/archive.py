@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
+from importlib import metadata
 from io import BytesIO
 from pathlib import Path
 from tokenize import TokenError
@@ -35,7 +36,8 @@ def write_archive(path: Path, document: dict[str, Any], arrays: Arrays) -> None:
     """Write the file, whole or not at all."""
     check_writable(path)
     check_held(sum(array.nbytes for array in arrays.values()), "The model")
-    text = json.dumps({"format": _FORMAT, "version": VERSION, **document}, allow_nan=False)
+    head = {"format": _FORMAT, "version": VERSION, "written_by": metadata.version("unsee")}
+    text = json.dumps(head | document, allow_nan=False)
     with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_DOCUMENT, text)
         for name, array in arrays.items():

@@ -4,7 +4,8 @@ The names here, and those of the records and their fields, are the file format. 
 raise `archive.VERSION` and add a migration.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -95,9 +96,12 @@ def unpack_estimator(data: dict[str, Any], unpacker: Unpacker) -> Any:
 def _plain(name: str, value: Any) -> Any:
     if name == "kept_normals" and value is not None:
         return as_matrix(value, name)
-    if isinstance(value, np.random.Generator | np.random.RandomState | np.random.SeedSequence):
-        return None  # The fit has used it up.
-    return value.tolist() if isinstance(value, np.ndarray) else value
+    if name in ("numbers", "categories", "ignore") and value is not None:
+        is_list = isinstance(value, Iterable) and not isinstance(value, str)
+        return list(map(str, value)) if is_list else str(value)
+    if name == "random_state" and not isinstance(value, Integral):
+        return None  # The fit has used a generator up.
+    return value
 
 
 def _agreements(model: Any) -> Iterator[bool]:

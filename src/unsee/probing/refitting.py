@@ -11,7 +11,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError, UnseeWarning
@@ -37,6 +37,11 @@ class Refitter:
                 f"transformer must be an object with fit and transform, not {self.transformer!r}. "
                 "Pass a finished map or table as result=..."
             )
+        if getattr(leaves(self.transformer)[0], "metric", None) == "precomputed":
+            raise InputError(
+                "A transformer of precomputed distances cannot be refitted on some rows. "
+                "Fit it, and pass its map as result=..."
+            )
 
     @property
     def places_new_rows(self) -> bool:
@@ -50,7 +55,7 @@ class Refitter:
         """The result for every row after a fit on `rows`, and the scores that the fit keeps."""
         model = clone(self.transformer, safe=False)
         others = np.setdiff1d(np.arange(self.n_rows), rows, assume_unique=True)
-        with _quietly():
+        with quietly():
             fitted = self._fit(model, rows)
             result = np.empty((self.n_rows, fitted.shape[1]), fitted.dtype)
             result[rows] = fitted
@@ -58,7 +63,7 @@ class Refitter:
                 # New rows come without their attribute, unless the transformer insists on it.
                 needed = self._named(model.transform, others, only_required=True)
                 result[others] = _checked(model.transform(_take(self.X, others), **needed), others)
-        normals = getattr(_steps(model)[-1][1], "kept_normals_", ())
+        normals = getattr(leaves(model)[-1], "kept_normals_", ())
         return result, result @ np.transpose(normals) if len(normals) else None
 
     def _fit(self, model: Any, rows: Ints) -> Floats:
@@ -70,8 +75,9 @@ class Refitter:
         return _checked(model.transform(X, **needed), rows)
 
     def _for_fit(self, model: Any, rows: Ints) -> dict[str, Any]:
-        if hasattr(model, "steps") and get_config()["enable_metadata_routing"]:
-            names = get_routing_for_object(model).consumes("fit", list(self.metadata))
+        routing = get_config()["enable_metadata_routing"] and get_routing_for_object(model)
+        if isinstance(routing, MetadataRouter):
+            names = routing.consumes("fit", list(self.metadata))
             return {name: _take(self.metadata[name], rows) for name in names}
         return {
             prefix + name: value
@@ -91,8 +97,13 @@ class Refitter:
 def attribute_columns(transformer: Any, X: Any, n_columns: int) -> list[int]:
     """The columns of `X` that the transformer takes for the attribute, as fairlearn's do."""
     names = list(getattr(X, "columns", range(n_columns)))
-    ids = getattr(_steps(transformer)[0][1], "sensitive_feature_ids", None)
+    ids = getattr(leaves(transformer)[0], "sensitive_feature_ids", None)
     return [names.index(name) for name in (() if ids is None else ids) if name in names]
+
+
+def leaves(model: Any) -> list[Any]:
+    """The steps of a pipeline, in order, or the model itself."""
+    return [step for _, step in _steps(model)]
 
 
 def _steps(model: Any, prefix: str = "") -> list[tuple[str, Any]]:
@@ -122,7 +133,7 @@ def _checked(output: Any, rows: Ints) -> Floats:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """The audit measures what a method would warn of, and reports its own progress."""
     with warnings.catch_warnings(), listening(lambda *_: None):
         warnings.simplefilter("ignore", UnseeWarning)

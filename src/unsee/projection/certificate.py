@@ -18,7 +18,7 @@ TOLERANCE = 1e-6
 """The largest correlation, or cosine on standardised columns, that counts as none."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Optimum:
     """No linear or logistic model of all columns fits a label better than this one of the scores.
 
@@ -51,7 +51,7 @@ class Optimum:
         return bool((largest <= TOLERANCE * spread * np.sqrt(len(rows) * len(data.X))).all())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Overlap:
     """The paper's claims about two groups, made of the rows numbered `p_rows` and `q_rows`.
 
@@ -77,7 +77,7 @@ class Overlap:
         return reads_scores and replace(self.proof, removed=data.removed).verify(P, Q)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Certificate:
     """Claims about the `n_rows` fit rows after a projection that keeps `(X − mean) @ normals.T`.
 

@@ -1,8 +1,8 @@
 """Files as people save them, the kinds of their columns, and their form as a matrix."""
 
 from unsee.tables.columns import Categories, Column, Numbers, survey
-from unsee.tables.encoding import MAX_CATEGORIES, Encoding
-from unsee.tables.formats.typed import frame_table
+from unsee.tables.encoding import MAX_CATEGORIES, Encoding, Scaling
+from unsee.tables.formats.typed import categorical_columns, frame_table, numbered
 from unsee.tables.frame import read_table
 from unsee.tables.joining import join_labels
 from unsee.tables.kinds import Kind, forced_kinds
@@ -28,13 +28,16 @@ __all__ = [
     "NoHeaderError",
     "Numbers",
     "Recipe",
+    "Scaling",
     "Table",
+    "categorical_columns",
     "check_output",
     "check_writable",
     "choose_features",
     "forced_kinds",
     "frame_table",
     "join_labels",
+    "numbered",
     "open_table",
     "read_table",
     "replacing",

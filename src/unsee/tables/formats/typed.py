@@ -26,6 +26,14 @@ def frame_table(data: Any, source: str) -> Table:
     return Table(source, lambda _: iter([batch]))
 
 
+def categorical_columns(data: Any) -> list[str]:
+    """The columns of a data frame whose type says that they are categories."""
+    if isinstance(data, pl.DataFrame):
+        return [name for name, dtype in data.schema.items() if dtype in (pl.Categorical, pl.Enum)]
+    dtypes = data.dtypes.items() if hasattr(data, "iloc") else ()
+    return [str(name) for name, dtype in dtypes if dtype.name == "category"]
+
+
 def _as_array(data: Any, source: str) -> Any:
     data = data.toarray() if hasattr(data, "toarray") else data
     # Left to itself, NumPy would turn the numbers of a mixed list into text.
