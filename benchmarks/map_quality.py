@@ -9,6 +9,9 @@ import numpy as np
 import public_data
 from map_speed import fair_map, open_tsne
 from public_data import judge
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import unsee
 
@@ -28,7 +31,7 @@ def heading(*names):
 
 
 def tables():
-    heading("Data", "Map", "5-NN", "30-NN", "Trees", "Other label", "Recall")
+    heading("Data", "Map", "5-NN", "30-NN", "Trees", "Linear", "Other label", "Recall")
     for name, load in {
         "Adult: sex": judge.adult,
         "Adult's categories: sex": public_data.adult_categories,
@@ -42,7 +45,10 @@ def tables():
             Y = method(X, groups, JOBS)
             recall = "" if has_ties else judge.neighbor_recall(X, Y, groups)
             leakage = judge.map_leakage(Y, groups).values()
-            row(name, method.__name__, *leakage, judge.kept_auc(Y, label), recall)
+            linear = judge.probe_auc(
+                make_pipeline(StandardScaler(), LogisticRegression()), Y, groups
+            )
+            row(name, method.__name__, *leakage, linear, judge.kept_auc(Y, label), recall)
 
 
 def batches():

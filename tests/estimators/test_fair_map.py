@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -263,3 +265,12 @@ def test_hidden_columns_out_of_place_are_refused():
     model = unsee.FairMap(random_state=0).fit(X, sensitive_features={"p": p, "q": q})
     with pytest.raises(unsee.InputError, match="'q' where the map hid 'p'"):
         model.transform(X, {"q": q, "P": p})
+
+
+def test_a_group_does_not_lean_to_one_side_of_the_map():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(2, size=1500)
+    clusters = rng.binomial(7, 0.44 + 0.12 * groups)  # Centring the groups cannot align these.
+    X = rng.normal(size=(1500, 9)) + 6 * np.column_stack([clusters, np.eye(8)[clusters]])
+    Y = fair_map(X, groups).embedding_
+    assert roc_auc_score(groups, LogisticRegression().fit(Y, groups).decision_function(Y)) < 0.53

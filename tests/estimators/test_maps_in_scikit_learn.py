@@ -52,6 +52,7 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.filterwarnings("ignore:The map reached")  # A fold has eight rows a group and cluster.
 def test_a_search_routes_the_attribute():
     pipeline = make_pipeline(StandardScaler(), unsee.FairMap(random_state=0), LogisticRegression())
     search = GridSearchCV(pipeline, {"fairmap__perplexity": [10]}, cv=2, error_score="raise")

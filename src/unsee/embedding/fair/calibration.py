@@ -38,6 +38,11 @@ _CALMING_ROUNDS = 8
 """The gains halve over this many rounds with the short-range force, which damps any swing."""
 
 
+def aim_for(max_leakage: float) -> float:
+    """The AUC that the forces steer towards."""
+    return max(0.5, max_leakage - _HEADROOM)
+
+
 @dataclass
 class _Strengths:
     """For each row of one split: μ and λ of the long-range force, and the short-range force's."""
@@ -54,7 +59,7 @@ class Calibration:
     ) -> None:
         self._pools, self._workers = pools, workers
         # An AUC as the excess that it corresponds to: its tangent at chance.
-        self._aim = float(ndtri(max(0.5, max_leakage - _HEADROOM)) / np.sqrt(2 * np.pi))
+        self._aim = float(ndtri(aim_for(max_leakage)) / np.sqrt(2 * np.pi))
         self._most_at_first = _FIRST_STRENGTH * 2 * (1 - max_leakage)
         self._strengths = [
             [self._first_strengths(graph, pool, split) for split in pool.splits] for pool in pools

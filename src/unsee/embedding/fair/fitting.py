@@ -14,7 +14,8 @@ from unsee.arrays import Floats
 from unsee.compute import Workers
 from unsee.embedding.affinities import reachable_perplexity
 from unsee.embedding.fair.attraction import attraction, neighbor_graph
-from unsee.embedding.fair.calibration import Calibration
+from unsee.embedding.fair.calibration import Calibration, aim_for
+from unsee.embedding.fair.levelling import Levelling
 from unsee.embedding.fair.pools import Pool, centre_groups, labels_to_mix, make_pools
 from unsee.embedding.fair.repulsion import Repulsion
 from unsee.embedding.fair.survey import Survey, overall_leakage
@@ -141,20 +142,22 @@ def _descend(
     schedule, descent = Schedule.of(len(start)), Descent(start)
     repulsion = Repulsion(len(start), pools, workers)
     calibration = Calibration(graph, pools, max_leakage, workers)
+    levelling = Levelling(pools, start.shape[1], aim_for(max_leakage))
     best = FittedMap(descent.Y, np.nan)
     for done in range(1, schedule.rounds + 1):
         boost, momentum = (_BOOST, 0.5) if done <= schedule.boosted else (1.0, 0.8)
         strengths = [far * boost for far in calibration.far_strengths]
         for step in range((done - 1) * schedule.steps, done * schedule.steps):
             progress.report("Mapping", step, schedule.rounds * schedule.steps)
-            gradient, near, pull = workers.run(
+            gradient, near, wide, pull = workers.run(
                 [
                     partial(repulsion.gradient, descent.Y, strengths),
                     partial(calibration.near_gradient, descent.Y),
+                    partial(levelling.gradient, descent.Y),
                     partial(attraction, graph, descent.Y, workers),
                 ]
             )
-            gradient += near + boost * pull
+            gradient += near + wide + boost * pull
             descent.step(gradient, rate=_RATE / boost, momentum=momentum, longest=_LONGEST_STEP)
         if done <= schedule.boosted:
             continue

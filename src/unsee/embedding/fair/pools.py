@@ -110,7 +110,7 @@ def centre_groups(X: Floats, pools: Sequence[Pool]) -> Floats:
             size = np.square(shifts).sum(axis=1)
             is_real = (counts > 1) & (size > np.maximum(error, 0))
             shifts *= 1 - np.divide(error, size, out=np.ones_like(size), where=is_real)[:, None]
-            _shift(centred, pool.rows, split.codes, shifts)
+            shift_groups(centred, pool.rows, split.codes, -shifts)
     return centred
 
 
@@ -127,7 +127,8 @@ def _add_offsets(X: Floats, rows: Ints, codes: Ints, sums: Floats) -> float:
 
 
 @kernel
-def _shift(X: Floats, rows: Ints, codes: Ints, shifts: Floats) -> None:
+def shift_groups(X: Floats, rows: Ints, codes: Ints, shifts: Floats) -> None:
+    """`X[rows] += shifts[codes]`, without NumPy's copies."""
     for place in range(len(rows)):
         for column in range(X.shape[1]):
-            X[rows[place], column] -= shifts[codes[place], column]
+            X[rows[place], column] += shifts[codes[place], column]
