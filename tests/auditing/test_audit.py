@@ -296,8 +296,7 @@ def test_a_leak_that_moves_into_a_category_is_named():
         feature_names=["height", "job=cook", "age"],
     ).to_dict()
     assert any("into columns" in line and "job=cook" in line for line in found["warnings"])
-    # Without the column that took the leak in, it would only move on to another.
-    assert found["advice"][-1].endswith("reveal the most: height.")
+    assert found["advice"][-1].endswith("columns of few values (--ignore), such as job.")
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ def test_the_audits_outputs_are_checked_before_the_work(people, run, arguments, 
         ("people.csv --hide sex,rich --out o.csv", "Repeat the option"),
         ("people.csv --hide sex --show SEX --out o.csv", "--hide and --show"),
         ("people.csv --hide sex --id sex --out o.csv", "--hide and --id"),
-        ("people.csv --hide code --out o.csv", "600 classes"),
+        ("people.csv --hide code --out o.csv", "names single rows"),
         ("people.csv --hide sex --out people.csv", "is the input"),
         ("absent.csv --hide sex --out o.csv", "Cannot read absent.csv"),
         ("people.csv --out o.csv", "--hide"),
@@ -232,3 +232,26 @@ def test_a_saved_encoder_refits_as_the_command_read(people, run, flag):
     run(f"project people.csv --hide sex --out o.csv --model m.unsee {flag}")
     encoder = unsee.load("m.unsee")[0]
     np.testing.assert_allclose(clone(encoder).fit_transform(people), encoder.transform(people))
+
+
+def test_a_sorted_output_is_never_matched_to_labels_by_position(people, run):
+    output = people[["height"]].assign(row=np.arange(len(people)) + 1)[["row", "height"]]
+    output.sort_values("height")[5:].to_csv("sorted.csv", index=False)
+    command = "audit sorted.csv --labels people.csv --hide sex --json -"
+    assert "add --id row" in run(command, status=2).err
+    assert json.loads(run(f"{command} --id row").out)["verdict"] == "leaks"
+    assert "with --labels" in run("audit sorted.csv --hide sex", status=2).err
+
+
+def test_rows_in_the_order_of_the_hidden_column_draw_a_warning(people, run):
+    command = "project people.csv --hide sex --out o.csv"
+    people.sample(frac=1, random_state=0).to_csv("people.csv", index=False)
+    assert "grouped by" not in run(command).err
+    people.sort_values("sex").to_csv("people.csv", index=False)
+    assert "grouped by 'sex'" in run(command).err
+
+
+def test_an_id_cannot_be_hidden_and_a_split_name_is_explained(people, run):
+    people.assign(name=[f"p{row}x" for row in range(len(people))]).to_csv("n.csv", index=False)
+    assert "names single rows" in run("audit n.csv --hide name", status=2).err
+    assert "in quotes" in run("audit n.csv --hide first name", status=2).err

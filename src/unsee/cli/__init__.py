@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from unsee.caller import as_command
 from unsee.cli import apply, audit, demo, project, separable
@@ -17,6 +17,7 @@ _IMPOSSIBLE = 3
 # As shells report a process that a signal ended: 128 + SIGINT, and 128 + SIGPIPE.
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
+_QUOTING = " Put a name with spaces in quotes, and repeat an option for each column."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,7 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status = _app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
-        tell(f"Error: {error} Add --help to see the options.")
+        stray = isinstance(error, UnusedCliTokensError)
+        tell(f"Error: {error}{_QUOTING * stray} Add --help to see the options.")
         return _BAD_INPUT
     except (InputError, ImpossibleError) as error:
         tell(f"Error: {error}")

@@ -11,6 +11,7 @@ from unsee.arrays import Floats, Ints
 from unsee.labels import Label
 from unsee.streaming.batches import joined_label, label_part
 from unsee.tables import (
+    ROW,
     Block,
     CellBatch,
     Column,
@@ -153,7 +154,7 @@ class Scan:
 
     def _read(self, batch: CellBatch) -> Dataset:
         if self.id is None:
-            ids = pl.Series("row", np.arange(batch.n_rows) + batch.start + 1)
+            ids = pl.Series(ROW, np.arange(batch.n_rows) + batch.start + 1)
         else:
             ids = batch.cells[self.id].alias(self.id)
         hidden, kept, shown, within = (

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from unsee.auditing.entry import audit
@@ -14,10 +15,12 @@ from unsee.cli.audit_options import Outlets
 from unsee.cli.dataset import Dataset, Scan
 from unsee.cli.terminal import say, showing_progress, tell
 from unsee.errors import InputError
+from unsee.labels import as_classes
 from unsee.tables import check_output, check_writable
 
 _DASH = Path("-")
 _TOO_LEAKY = 1
+_LUCKY_CHANGES = 5
 
 
 def check_outputs(
@@ -53,6 +56,18 @@ def audit_dataset(data: Dataset, seed: int, jobs: int | None, **subject: Any) ->
             random_state=seed,
             **subject,
         )
+
+
+def warn_of_order(data: Dataset) -> None:
+    """An output keeps the order of the rows, which no method hides."""
+    for label in map(as_classes, data.hidden):
+        codes = label.codes[label.known]
+        by_chance = 1 - np.square(label.counts / len(codes)).sum()
+        if np.count_nonzero(np.diff(codes)) + _LUCKY_CHANGES < by_chance * len(codes) / 2:
+            tell(
+                f"Warning: The rows are grouped by {label.name!r}, so the output's order, and "
+                "any IDs that follow it, give that away. Shuffle and renumber before sharing."
+            )
 
 
 def deliver(
@@ -108,7 +123,7 @@ def _status(result: Audit, limit: float) -> int:
     leakage = result.leakage
     if leakage is None or leakage > limit:
         found = "could not be measured, and may be" if leakage is None else f"is {leakage:.3f},"
-        tell(f"Failed: the leakage {found} above {limit:g}.")
+        tell(f"Failed: the leakage {found} above {limit:g}. The worst probe or part counts.")
         return _TOO_LEAKY
     if not is_shown_within(result, limit):
         tell(

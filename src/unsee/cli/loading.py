@@ -8,8 +8,10 @@ from unsee.cli.dataset import Scan
 from unsee.cli.options import Dialect, Format, Roles
 from unsee.cli.terminal import tell, transcript
 from unsee.errors import InputError
+from unsee.labels import MAX_CLASSES
 from unsee.tables import (
     MAX_CATEGORIES,
+    ROW,
     WORD,
     Categories,
     Column,
@@ -26,6 +28,7 @@ from unsee.tables import (
     join_labels,
     open_table,
     survey,
+    why_no_feature,
 )
 from unsee.wording import counted, listed
 
@@ -40,6 +43,8 @@ def scan_file(file: Path, roles: Roles, form: Format, within: Sequence[str] = ()
     if roles.labels is not None:
         others = [*roles.keep, *roles.show, *within]
         table = _with_labels(table, roles.labels, roles.hide, others, id)
+    elif table.names[0] == ROW and not all(map(table.look_up, roles.hide)):
+        tell("An output never holds the hidden column. Take that from the input, with --labels.")
     named = _roles(table, roles, id, within)
     kinds = forced_kinds(table, form.numbers, form.categories)
     reserved = {name for flag in named if flag != "--within" for name in named[flag]}
@@ -175,6 +180,12 @@ def _resolve(table: Table, given: dict[str, Sequence[str]]) -> dict[str, list[st
 
 
 def _label(column: Column, forced: Collection[str]) -> LabelColumn:
+    has_many = isinstance(column, Categories) and len(column.levels) > MAX_CLASSES
+    if has_many and why_no_feature(column) == "ID":
+        raise InputError(
+            f"{column.name!r} names single rows, so it has no groups to hide or keep. "
+            "Leave it out with --ignore, or copy it to the output with --id."
+        )
     label = LabelColumn.of(column, is_quantity=column.name in forced)
     if isinstance(column, Numbers) and label.classes and len(label.classes) > 2:
         tell(

@@ -55,7 +55,7 @@ def map_file(
         import numpy as np
 
         import unsee
-        from unsee.cli.delivery import audit_dataset, check_outputs, deliver
+        from unsee.cli.delivery import audit_dataset, check_outputs, deliver, warn_of_order
         from unsee.cli.loading import scan_file
         from unsee.cli.results import axis_names, save_model, write_placed
         from unsee.estimators.fair_map import SAMPLE_ROWS
@@ -82,6 +82,7 @@ def map_file(
                 data = scan.sample(SAMPLE_ROWS, rng)
                 Y = fair_map.transform(data.X, data.hidden)
         save_model(fair_map, scan, model)
+        warn_of_order(data)
         result = audit_dataset(data, seed, jobs, result=Y, max_leakage=max_leakage)
     settings = {"Method": f"FairMap, perplexity {perplexity:g}"}
     done = [f"Wrote a map of {counted(scan.n_rows, 'row')} to {out}."]

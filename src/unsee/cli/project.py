@@ -62,7 +62,7 @@ def project(
         from threadpoolctl import threadpool_limits
 
         import unsee
-        from unsee.cli.delivery import audit_dataset, check_outputs, deliver
+        from unsee.cli.delivery import audit_dataset, check_outputs, deliver, warn_of_order
         from unsee.cli.loading import scan_file
         from unsee.cli.results import save_model, write_projected
         from unsee.estimators.fair_projection import fit_parts
@@ -79,6 +79,7 @@ def project(
         data = scan.sample(
             max(_AUDITED_CELLS // n_features, _AUDITED_ROWS), np.random.default_rng(seed)
         )
+        warn_of_order(data)
         try:
             result = audit_dataset(data, seed, jobs, transformer=projection)
         except UnseeError as error:

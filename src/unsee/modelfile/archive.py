@@ -62,7 +62,7 @@ def read_archive(path: Path) -> tuple[dict[str, Any], Arrays]:
     except _UNREADABLE:
         raise InputError(
             f"{path} is not an unsee model, or it is damaged or cut short. "
-            "Copy it again, or fit the model again."
+            "Check that it is the model's file, copy it again, or fit the model again."
         ) from None
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from unsee.labels import Classes, Label, Quantity
 from unsee.probing.case import AXES, Case
-from unsee.probing.findings import Measurements, Verdict
+from unsee.probing.findings import ColumnResult, Measurements, Verdict
 from unsee.probing.folds import MAX_FIT_ROWS
 from unsee.probing.scoring import CHANCE, Score
 from unsee.probing.stages import Stages
@@ -20,6 +20,7 @@ _HEAVY_LOSS = 1 / 5
 """The share of a label's lead over chance whose loss draws a warning."""
 _N_NAMED_COLUMNS = 3
 _LONG_SERIES = 10
+_KEEP_IT = "keep it (--keep, or y in Python)"
 
 
 def warn_of_leaks(name: str, own: Measurements, stages: Stages) -> Iterator[str]:
@@ -35,8 +36,7 @@ def warn_of_leaks(name: str, own: Measurements, stages: Stages) -> Iterator[str]
             f"The transformation raised leakage: {name} is easier to read than before "
             f"({before:.2f}, now {max(risen):.2f})."
         )
-    carriers = [c for c in own.columns if (c.after or CHANCE) > (c.before or 1.0) + _CARRYING]
-    if carriers:
+    if carriers := _carriers(own):
         top = sorted(carriers, key=lambda c: -(c.after or CHANCE))[:_N_NAMED_COLUMNS]
         named = listed([f"{c.name} ({c.before:.2f}, now {c.after:.2f})" for c in top])
         yield (
@@ -49,7 +49,8 @@ def warn_of_leaks(name: str, own: Measurements, stages: Stages) -> Iterator[str]
     ):
         yield (
             f"The linear probe is reliably wrong about {name}, as happens on the very rows that a "
-            "projection was fitted on. To learn how new rows fare, audit the transformer."
+            "projection was fitted on. To learn how new rows fare, audit the transformer, as "
+            "`unsee project` does."
         )
 
 
@@ -62,10 +63,14 @@ def warn_of_losses(found: Measurements, stages: Stages) -> Iterator[str]:
             is_heavy = was - each.after > max(_HEAVY_LOSS * (was - CHANCE), _NOTABLE_LOSS)
             if is_heavy and was > each.interval[1]:
                 change = f"{name} fell from {was:.2f} to {each.after:.2f}"
-                if role == "kept":
+                if not stages.keeps_columns and role == "kept":
+                    yield f"{change}. Keeping spares it the mixing, but not what any map loses."
+                elif not stages.keeps_columns:
+                    yield f"{change}. Any map may lose some. To spare it the mixing, {_KEEP_IT}."
+                elif role == "kept":
                     yield f"{change}, although it was to be kept."
                 else:
-                    yield f"{change}. To protect it, keep it (--keep, or y in Python)."
+                    yield f"{change}. To protect it, {_KEEP_IT}."
                 break
 
 
@@ -74,7 +79,7 @@ def advise(verdict: Verdict, own: Measurements, case: Case, stages: Stages) -> I
     if verdict == "inconclusive":
         yield "Audit more rows, or merge rare groups. It takes some 500 rows a group."
     if verdict == "at_floor":
-        yield "To go below the floor, stop keeping the label that gives the attribute away."
+        yield "To go below the floor, only score the kept label (--show, or show in Python)."
     if verdict != "leaks":
         return
     leaking = {(p.probe, p.trained_on) for p in own.probes if p.verdict == "leaks"}
@@ -94,27 +99,37 @@ def advise(verdict: Verdict, own: Measurements, case: Case, stages: Stages) -> I
             yield "Hide it inside each subgroup too (--within, or within in Python)."
         if inside - given:
             yield "Join the hidden columns into one and hide that, so as to hide their combination."
-    if sources := _sources(own, case.feature_names):
+    if carriers := _carriers(own):
+        names = list(dict.fromkeys(_column(c.name) for c in carriers))[:_N_NAMED_COLUMNS]
+        yield f"Try leaving out all columns of few values (--ignore), such as {listed(names)}."
+    elif sources := _sources(own, case.feature_names):
         yield f"Try leaving out the columns that reveal the most: {listed(sources)}."
 
 
+def _carriers(own: Measurements) -> list[ColumnResult]:
+    """The columns into which a transformation moved the label."""
+    return [c for c in own.columns if (c.after or CHANCE) > (c.before or 1.0) + _CARRYING]
+
+
 def _sources(own: Measurements, feature_names: list[str]) -> list[str]:
-    """The input's most telling columns, if leaving some out makes sense.
+    """The columns that still tell the most, if leaving some out makes sense.
 
     It does not for a map's axes, nor for a long numbered series such as an embedding, where the
     other columns tell the same.
     """
     series = Counter(map(_series, feature_names))
-    readings = {c.name: c.before or c.after or CHANCE for c in own.columns}
+    readings = {c.name: c.after or c.before or CHANCE for c in own.columns}
     telling = [name for name in readings if readings[name] > own.max_leakage]
     if len(telling) == len(feature_names) or set(feature_names) <= set(AXES):
         return []
     telling.sort(key=readings.__getitem__, reverse=True)
-    # A category's feature is called `column=value`, and only the column can be left out.
-    columns = [
-        name.partition("=")[0] or name for name in telling if series[_series(name)] < _LONG_SERIES
-    ]
+    columns = [_column(name) for name in telling if series[_series(name)] < _LONG_SERIES]
     return list(dict.fromkeys(columns))[:_N_NAMED_COLUMNS]
+
+
+def _column(feature_name: str) -> str:
+    """A category's feature is called `column=value`, and only the column can be left out."""
+    return feature_name.partition("=")[0] or feature_name
 
 
 def _series(feature_name: str) -> str:

@@ -30,6 +30,8 @@ def explain(
         )
     elif verdict == "at_floor":
         kept = listed([label.name for label in case.kept]) or "what is kept"
+        if case.kept and stages.fresh:  # A kept classifier can reveal more than its label does.
+            kept = f"what predicts {kept}"
         yield (
             f"{name} is at the floor. The best probe reads it at {reading}, "
             f"and keeping {kept} alone reveals it at {top.floor:.2f}."

@@ -44,5 +44,5 @@ def describe_distortion(distortion: Distortion) -> str:
         sentences.append(f"Rows moved by {distortion.movement:.0%} of their spread.")
     if distortion.neighbor_recall is not None:
         share = distortion.neighbor_recall
-        sentences.append(f"Rows kept {share:.0%} of their nearest neighbours in their group.")
+        sentences.append(f"Among its own group, a row kept {share:.0%} of its nearest neighbours.")
     return " ".join(sentences)

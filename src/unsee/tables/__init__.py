@@ -11,11 +11,12 @@ from unsee.tables.output import Block
 from unsee.tables.reader import open_table
 from unsee.tables.recipe import Recipe
 from unsee.tables.screening import choose_features, why_no_feature
-from unsee.tables.table import WORD, CellBatch, Hints, NoHeaderError, Table
+from unsee.tables.table import ROW, WORD, CellBatch, Hints, NoHeaderError, Table
 from unsee.tables.writer import check_output, check_writable, replacing, write_blocks
 
 __all__ = [
     "MAX_CATEGORIES",
+    "ROW",
     "WORD",
     "Block",
     "Categories",

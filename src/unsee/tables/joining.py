@@ -11,7 +11,7 @@ from unsee.caller import option
 from unsee.errors import InputError
 from unsee.tables.limits import check_held
 from unsee.tables.spelling import as_text
-from unsee.tables.table import CellBatch, Table
+from unsee.tables.table import ROW, CellBatch, Table
 
 _LISTED_IDS = 3
 
@@ -24,7 +24,16 @@ def join_labels(table: Table, labels: Table, names: Sequence[str], id: str | Non
     whole = _held(labels)
     ids = pl.concat(_ids(batch, id) for batch in table.batches([id])) if id else None
     key = _key_column(labels, whole, names, id, ids)
-    if key is None or ids is None:
+    numbers = None if labels.look_up(ROW) or id not in (None, ROW) else _row_numbers(table, whole)
+    if numbers is not None and id == ROW:
+        rows, how = numbers, f"by the numbers in {ROW!r}."
+    elif numbers is not None and not (numbers.is_sorted() and len(numbers) == whole.n_rows):
+        raise InputError(
+            f"The column {ROW!r} of {table.source} shows that it was sorted or filtered. To match "
+            f"the rows of {labels.source} by those numbers, add {option('id', ROW)}. To match by "
+            "position, remove that column."
+        )
+    elif key is None or ids is None:
         rows, how = _by_row(table, labels, whole), "by row."
     else:
         rows, how = _by_id(table, labels, whole, key, names, ids)
@@ -57,6 +66,16 @@ def _held(table: Table) -> CellBatch:
 
 def _ids(batch: CellBatch, name: str) -> pl.Series:
     return as_text(batch.cells[name]).str.strip_chars(" \t").replace("", None).rename("id")
+
+
+def _row_numbers(table: Table, whole: CellBatch) -> pl.Series | None:
+    """The rows of the labels, if the table numbers its own as an output does."""
+    if ROW not in table.names:
+        return None
+    cells = pl.concat(_ids(batch, ROW) for batch in table.batches([ROW]))
+    numbers = cells.cast(pl.UInt32, strict=False)
+    fits = numbers.is_between(1, whole.n_rows).fill_null(False).all()
+    return numbers - 1 if fits and numbers.is_unique().all() else None
 
 
 def _key_column(

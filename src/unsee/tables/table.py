@@ -15,6 +15,8 @@ from unsee.tables.limits import check_width
 from unsee.tables.spelling import name_key
 
 Shape: TypeAlias = Literal["table", "array", "word2vec", "glove"]
+ROW = "row"
+"""The column in which an output with no IDs numbers its rows, from 1."""
 WORD = "word"
 """The column that names the rows of a file of word vectors."""
 
