@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 WARM_UP_ROWS = 6500
 """Enough that unsee and UMAP both take the path that they take on large data."""
-N_TURNS = 5
+N_TURNS = 9
 
 
 def fair_map(X, groups, jobs):

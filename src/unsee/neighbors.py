@@ -47,14 +47,14 @@ class NeighborIndex:
             distances, found = self._index.search(asked, k)
             for short in np.flatnonzero(found[:, -1] < 0):  # Its cells held fewer than k rows.
                 distances[short], found[short] = faiss.knn(asked[[short]], self._points, k)
-            rows[order[start:stop]], squared[order[start:stop]] = found, distances
+            rows[order[start:stop]] = found
+            squared[order[start:stop]] = distances.astype(np.float64) * self._unit**2
 
         workers.over(len(points), _QUERIES_PER_TASK, search_span)
         if len(lost := np.flatnonzero(rows[:, -1] < 0)):
             raise InputError(
                 f"Row {lost[0]} is too far from the others to compare. Check its units."
             )
-        squared *= self._unit**2
         return rows, squared
 
     def _shrink(self, X: Floats) -> Floats:
@@ -64,9 +64,15 @@ class NeighborIndex:
 def nearest_others(X: Floats, k: int, workers: Workers) -> tuple[Ints, Floats]:
     """Each row's `k` nearest other rows, and their squared distances."""
     rows, squared = NeighborIndex(X, workers).search(None, k + 1, workers)
-    others = rows != np.arange(len(X))[:, None]
-    others[others.all(axis=1), -1] = False  # Its copies can crowd a row out of its own list.
-    return rows[others].reshape(-1, k), squared[others].reshape(-1, k)
+
+    def drop_selves(start: int, stop: int) -> None:
+        others = rows[start:stop] != np.arange(start, stop)[:, None]
+        others[others.all(axis=1), -1] = False  # Its copies can crowd a row out of its own list.
+        for table in (rows[start:stop], squared[start:stop]):
+            table[:, :k] = table[others].reshape(-1, k)
+
+    workers.over(len(X), _QUERIES_PER_TASK, drop_selves)
+    return rows[:, :k], squared[:, :k]
 
 
 def _k_means(points: Floats, n_cells: int, workers: Workers) -> faiss.Index:

@@ -11,7 +11,7 @@ from unsee.embedding.spaces import Space
 
 _NEGLIGIBLE = 0.03
 """An affinity below this share of 1 / perplexity costs more time than it adds pull."""
-_ROWS_PER_TASK = 4096
+_ROWS_PER_TASK = 2048
 
 
 def neighbor_graph(space: Space, perplexity: float, workers: Workers) -> sparse.csr_array:

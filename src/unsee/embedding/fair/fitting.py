@@ -35,6 +35,7 @@ _CLEARANCE = 0.015
 """Rows are swapped unless the forces left the leakage this far below the limit."""
 _SAMPLE_ROWS = 20_000
 _ORDERING_AXES = 6
+_ROWS_PER_MOVE = 2**14
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ def _descend(
         strengths = [far * boost for far in calibration.far_strengths]
         for step in range((done - 1) * schedule.steps, done * schedule.steps):
             progress.report("Mapping", step, schedule.rounds * schedule.steps)
-            gradient, near, wide, pull = workers.run(
+            parts = workers.run(
                 [
                     partial(repulsion.gradient, descent.Y, strengths),
                     partial(calibration.near_gradient, descent.Y),
@@ -157,14 +158,22 @@ def _descend(
                     partial(attraction, graph, descent.Y, workers),
                 ]
             )
-            gradient += near + wide + boost * pull
-            descent.step(gradient, rate=_RATE / boost, momentum=momentum, longest=_LONGEST_STEP)
+            move = partial(_move, descent, parts, boost, momentum)
+            workers.over(len(start), _ROWS_PER_MOVE, move)
         if done <= schedule.boosted:
             continue
         leakage = calibration.steer(descent.Y, near=done >= schedule.near_from)
         if done <= schedule.judged_from or not leakage >= best.leakage:
             best = FittedMap(descent.Y - descent.Y.mean(axis=0), leakage)
     return best
+
+
+def _move(
+    descent: Descent, parts: list[Floats], boost: float, momentum: float, start: int, stop: int
+) -> None:
+    far, near, wide, pull = (part[start:stop] for part in parts)
+    far += near + wide + boost * pull
+    descent.step(far, rate=_RATE / boost, momentum=momentum, longest=_LONGEST_STEP, start=start)
 
 
 def _swap(
