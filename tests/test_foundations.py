@@ -172,3 +172,11 @@ def test_a_categorical_of_numbers_is_classes_and_a_mask_is_missing():
 def test_a_cell_that_is_no_number_is_named(values, message):
     with pytest.raises(unsee.InputError, match=message):
         as_matrix(values)
+
+
+def test_pandas_is_not_taken_for_a_masked_array_or_a_lazy_frame():
+    cells = pd.array([1, None, 2], dtype="Int64")
+    for column in (cells, pd.DataFrame({"collect": cells})):
+        assert read_labels(column, 3, "label")[0].codes.tolist() == [0, -1, 1]
+    with pytest.raises(unsee.InputError, match="must be a table"):
+        as_matrix(cells)

@@ -171,7 +171,7 @@ def combine(labels: Sequence[Classes]) -> Classes:
 def _columns(given: Any, argument: str) -> list[tuple[str, NDArray[Any]]]:
     if isinstance(given, Mapping):
         return [(str(name), _cells(column)) for name, column in given.items()]
-    if hasattr(given, "collect"):
+    if callable(getattr(given, "collect", None)):
         raise InputError(f"{argument} is a lazy frame. Call its collect() first.")
     if hasattr(given, "columns"):
         return [(str(name), _cells(given[name])) for name in given.columns]
@@ -188,7 +188,7 @@ def _cells(column: Any) -> NDArray[Any]:
         values = getattr(column, "array", column)
         names = [_number_name(v) if isinstance(v, Real) else str(v) for v in values.categories]
         return np.array([*names, None], dtype=object)[values.codes]
-    if np.ma.is_masked(column):
+    if isinstance(column, np.ma.MaskedArray) and column.mask.any():
         return np.where(column.mask, np.array(None), column.data)
     # Left to itself, NumPy would turn the NaN in ["a", nan] into the text "nan".
     return np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)

@@ -50,8 +50,8 @@ def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1, first_row: int
 def _as_floats(values: Any, name: str) -> Floats:
     if hasattr(values, "toarray"):
         values = values.toarray()
-    if np.ma.is_masked(values):
-        values = values.astype(np.float64).filled(np.nan)
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
