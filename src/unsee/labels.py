@@ -130,7 +130,7 @@ def recode(label: Label, like: Classes) -> Ints:
     inverse: Ints
     if isinstance(label, Quantity):
         distinct, inverse = np.unique(label.values[label.known], return_inverse=True)
-        names = tuple(map(_number_name, distinct))
+        names = tuple(map(number_name, distinct))
     else:
         names, inverse = label.names, label.codes[label.known]
     if like.cuts:
@@ -186,7 +186,7 @@ def _columns(given: Any, argument: str) -> list[tuple[str, NDArray[Any]]]:
 def _cells(column: Any) -> NDArray[Any]:
     if str(getattr(column, "dtype", None)) == "category":  # pandas' classes, even if numbers.
         values = getattr(column, "array", column)
-        names = [_number_name(v) if isinstance(v, Real) else str(v) for v in values.categories]
+        names = [number_name(v) if isinstance(v, Real) else str(v) for v in values.categories]
         return np.array([*names, None], dtype=object)[values.codes]
     if isinstance(column, np.ma.MaskedArray) and column.mask.any():
         return np.where(column.mask, np.array(None), column.data)
@@ -220,11 +220,12 @@ def _read_column(name: str, cells: NDArray[Any]) -> Label:
     codes = np.full(len(cells), MISSING)
     codes[known] = np.searchsorted(distinct, present)
     if is_numeric:
-        return Classes(name, codes, tuple(map(_number_name, distinct.tolist())))
+        return Classes(name, codes, tuple(map(number_name, distinct.tolist())))
     return Classes(name, codes, tuple(distinct.astype(str).tolist()))
 
 
-def _number_name(number: object) -> str:
+def number_name(number: object) -> str:
+    """A number as the name of a class: 3.0 and 3 are alike."""
     return str(number).removesuffix(".0")
 
 

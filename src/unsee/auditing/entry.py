@@ -14,7 +14,7 @@ from unsee.auditing.result import Audit
 from unsee.errors import InputError
 from unsee.estimators.inputs import hidden_labels, varying_labels
 from unsee.estimators.table_encoder import TableEncoder
-from unsee.labels import MISSING, Classes, Label, read_labels
+from unsee.labels import MISSING, Classes, Label, number_name, read_labels
 from unsee.probing.case import Case
 from unsee.probing.examination import examine
 from unsee.probing.refitting import Refitter, attribute_columns, leaves, quietly
@@ -186,5 +186,5 @@ def _read_ids(ids: Any, n_rows: int) -> Classes | None:
         is_empty = np.isin(label.codes, [at for at, name in enumerate(label.names) if not name])
         return replace(label, codes=np.where(is_empty, MISSING, label.codes))
     values, codes = np.unique(label.values, return_inverse=True)
-    names = tuple(str(value).removesuffix(".0") for value in values.tolist())
+    names = tuple(map(number_name, values.tolist()))
     return Classes(label.name, np.where(label.known, codes, MISSING), names)

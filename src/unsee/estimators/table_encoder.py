@@ -108,11 +108,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A number column's own name, and `column=value` for each category."""
         check_is_fitted(self, "_recipe")
-        parts = self._recipe.encoding.parts
+        encoding = self._recipe.encoding
         if input_features is not None and not hasattr(self, "feature_names_in_"):
             names = dict(zip(numbered(self.n_features_in_, "X"), input_features, strict=True))
-            parts = tuple(replace(part, column=str(names[part.column])) for part in parts)
-        return np.array([name for part in parts for name in part.feature_names], dtype=object)
+            parts = tuple(replace(part, column=str(names[part.column])) for part in encoding.parts)
+            encoding = replace(encoding, parts=parts)
+        return np.array(encoding.feature_names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -22,9 +22,10 @@ def join_labels(table: Table, labels: Table, names: Sequence[str], id: str | Non
     The notes say how they were matched.
     """
     whole = _held(labels)
-    ids = pl.concat(_ids(batch, id) for batch in table.batches([id])) if id else None
-    key = _key_column(labels, whole, names, id, ids)
-    numbers = None if labels.look_up(ROW) or id not in (None, ROW) else _row_numbers(table, whole)
+    ids = _all_ids(table, id) if id else None
+    numbers = None
+    if id in (None, ROW) and ROW in table.names and not labels.look_up(ROW):
+        numbers = _row_numbers(_all_ids(table, ROW) if ids is None else ids, whole.n_rows)
     if numbers is not None and id == ROW:
         rows, how = numbers, f"by the numbers in {ROW!r}."
     elif numbers is not None and not (numbers.is_sorted() and len(numbers) == whole.n_rows):
@@ -33,10 +34,10 @@ def join_labels(table: Table, labels: Table, names: Sequence[str], id: str | Non
             f"the rows of {labels.source} by those numbers, add {option('id', ROW)}. To match by "
             "position, remove that column."
         )
-    elif key is None or ids is None:
-        rows, how = _by_row(table, labels, whole), "by row."
-    else:
+    elif id and ids is not None and (key := _key_column(labels, whole, names, id, ids)):
         rows, how = _by_id(table, labels, whole, key, names, ids)
+    else:
+        rows, how = _by_row(table, labels, whole), "by row."
 
     def read(needed: Collection[str] | None) -> Iterator[CellBatch]:
         for batch in table.batches(needed):
@@ -68,22 +69,21 @@ def _ids(batch: CellBatch, name: str) -> pl.Series:
     return as_text(batch.cells[name]).str.strip_chars(" \t").replace("", None).rename("id")
 
 
-def _row_numbers(table: Table, whole: CellBatch) -> pl.Series | None:
-    """The rows of the labels, if the table numbers its own as an output does."""
-    if ROW not in table.names:
-        return None
-    cells = pl.concat(_ids(batch, ROW) for batch in table.batches([ROW]))
+def _all_ids(table: Table, name: str) -> pl.Series:
+    return pl.concat(_ids(batch, name) for batch in table.batches([name]))
+
+
+def _row_numbers(cells: pl.Series, n_labels: int) -> pl.Series | None:
+    """The rows of the labels, if `cells` number them as an output does."""
     numbers = cells.cast(pl.UInt32, strict=False)
-    fits = numbers.is_between(1, whole.n_rows).fill_null(False).all()
+    fits = numbers.is_between(1, n_labels).fill_null(False).all()
     return numbers - 1 if fits and numbers.is_unique().all() else None
 
 
 def _key_column(
-    labels: Table, whole: CellBatch, names: Sequence[str], id: str | None, ids: pl.Series | None
+    labels: Table, whole: CellBatch, names: Sequence[str], id: str, ids: pl.Series
 ) -> str | None:
     """The column that is called as the IDs are, or else the first other one that holds IDs."""
-    if id is None or ids is None:
-        return None
     others = (_ids(whole, name).alias(name) for name in labels.names if name not in names)
     alike = (
         keys.name
@@ -115,7 +115,7 @@ def _is_reordered(table: Table, name: str, keys: pl.Series) -> bool:
     """Whether `keys` could name the table's rows, and would pair them otherwise than by row."""
     if keys.n_unique() <= len(keys) / 2:
         return False
-    own = pl.concat(_ids(batch, name) for batch in table.batches([name]))
+    own = _all_ids(table, name)
     return own.is_in(keys.implode()).sum() > min(len(own), len(keys)) / 2 and not own.equals(keys)
 
 
