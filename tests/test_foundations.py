@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 import unsee
-from unsee import compute
+from unsee import parallel
+from unsee.auc import class_auc, concordance
 from unsee.labels import Classes, Quantity, as_classes, combine, read_labels, recode
-from unsee.ranking import class_auc, concordance
 from unsee.validation import as_matrix
 
 
@@ -108,7 +108,7 @@ def test_ranking_matches_brute_force(seed):
 
 
 def test_workers_keep_order_nest_and_pass_on_errors():
-    with compute.Workers(3) as workers:
+    with parallel.Workers(3) as workers:
         inner = partial(workers.over, 10, 4, range)
         assert workers.run([inner] * 8) == [[range(3), range(3, 6), range(6, 10)]] * 8
         with pytest.raises(ZeroDivisionError):
@@ -122,7 +122,7 @@ def test_a_waiting_thread_takes_the_tasks_of_another():
         meet()  # Now each thread has one of the outer tasks.
         return sorted(workers.run([meet, meet]))
 
-    with compute.Workers(2) as workers:
+    with parallel.Workers(2) as workers:
         assert workers.run([meet, meet_twice])[1] == [0, 1]
 
 
@@ -131,8 +131,8 @@ def test_a_thread_that_is_deep_in_tasks_keeps_to_its_own(monkeypatch):
         time.sleep(0.002)
         return threading.get_ident()
 
-    monkeypatch.setattr(compute, "_MAX_DEPTH", 1)
-    with compute.Workers(4) as workers:
+    monkeypatch.setattr(parallel, "_MAX_DEPTH", 1)
+    with parallel.Workers(4) as workers:
         threads = workers.run([partial(workers.over, 8, 1, nap)] * 2)
     assert [len(set(used)) for used in threads] == [1, 1]
 
@@ -140,7 +140,7 @@ def test_a_thread_that_is_deep_in_tasks_keeps_to_its_own(monkeypatch):
 def test_a_kernel_works_where_nothing_can_be_cached():
     scope = {}
     exec("def double(x): return 2 * x", scope)  # Code with no file has no cache folder.
-    assert compute.kernel(scope["double"])(21) == 42
+    assert parallel.kernel(scope["double"])(21) == 42
 
 
 def test_importing_the_package_loads_no_heavy_library():

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unsee.arrays import Bools, Floats, Ints
+from unsee.arrays import Bools, Floats, Ints, Rows
 from unsee.errors import InputError
 
 MISSING = -1
@@ -40,7 +40,11 @@ class Classes:
     def counts(self) -> Ints:
         return np.bincount(self.codes[self.known], minlength=len(self.names))
 
-    def take(self, rows: Ints | Bools) -> "Classes":
+    def select(self, rows: Rows) -> "Classes":
+        """The label of some rows, with every class and its code as before."""
+        return replace(self, codes=self.codes[rows])
+
+    def take(self, rows: Rows) -> "Classes":
         """The label of some rows, without the classes that none of them has."""
         codes = self.codes[rows]
         present = np.unique(codes[codes != MISSING])
@@ -59,9 +63,11 @@ class Quantity:
     def known(self) -> Bools:
         return ~np.isnan(self.values)
 
-    def take(self, rows: Ints | Bools) -> "Quantity":
+    def take(self, rows: Rows) -> "Quantity":
         """The label of some rows."""
         return Quantity(self.name, self.values[rows])
+
+    select = take
 
 
 Label: TypeAlias = Classes | Quantity
@@ -92,20 +98,39 @@ def read_labels(given: Any, n_rows: int, argument: str) -> list[Label]:
 def check_varies(label: Label) -> None:
     """Refuse a label that tells no two rows apart, or that has too many classes to learn."""
     if not label.known.any():
-        raise InputError(f"{label.name!r} is missing in every row. Name a column with values.")
+        raise _always_missing(label.name)
     if isinstance(label, Quantity):
-        if np.nanmin(label.values) == np.nanmax(label.values):
-            raise InputError(f"{label.name!r} is constant. Name a column whose values differ.")
-    elif len(label.names) == 1:
+        known = label.values[label.known]
+        check_quantity(label.name, len(known), known.max() / 2 - known.min() / 2)
+    else:
+        check_classes(label.name, label.names)
+
+
+def check_quantity(name: str, n_known: int, spread: float) -> None:
+    """`check_varies` from a summary: how many values there are, and any measure of their spread."""
+    if not n_known:
+        raise _always_missing(name)
+    if not spread:
+        raise InputError(f"{name!r} is constant. Name a column whose values differ.")
+
+
+def check_classes(name: str, classes: Sequence[str]) -> None:
+    """`check_varies` from the names of the classes that occur."""
+    if not classes:
+        raise _always_missing(name)
+    if len(classes) == 1:
         raise InputError(
-            f"{label.name!r} has one class only ({label.names[0]!r}). "
-            "Name a column with at least two."
+            f"{name!r} has one class only ({classes[0]!r}). Name a column with at least two."
         )
-    elif len(label.names) > MAX_CLASSES:
+    if len(classes) > MAX_CLASSES:
         raise InputError(
-            f"{label.name!r} has {len(label.names)} classes, and the limit is {MAX_CLASSES}. "
+            f"{name!r} has {len(classes)} classes, and the limit is {MAX_CLASSES}. "
             "Merge the rare ones, or name another column."
         )
+
+
+def _always_missing(name: str) -> InputError:
+    return InputError(f"{name!r} is missing in every row. Name a column with values.")
 
 
 def as_classes(label: Label, n_bins: int = 4) -> Classes:
@@ -168,6 +193,21 @@ def combine(labels: Sequence[Classes]) -> Classes:
     return Classes(" & ".join(label.name for label in labels), codes, names)
 
 
+def cross(labels: Sequence[Label]) -> Classes:
+    """Subgroups: `combine`, with each quantity cut into quartiles first."""
+    for label in labels:
+        if not label.known.any():
+            raise _always_missing(label.name)
+    return combine([as_classes(label) for label in labels])
+
+
+def concatenate(parts: Sequence[Any]) -> Label:
+    """The reverse of `select`, for parts of one label in order."""
+    if isinstance(parts[0], Quantity):
+        return replace(parts[0], values=np.concatenate([part.values for part in parts]))
+    return replace(parts[0], codes=np.concatenate([part.codes for part in parts]))
+
+
 def _columns(given: Any, argument: str) -> list[tuple[str, NDArray[Any]]]:
     if isinstance(given, Mapping):
         return [(str(name), _cells(column)) for name, column in given.items()]
@@ -213,7 +253,7 @@ def _read_column(name: str, cells: NDArray[Any]) -> Label:
     if is_numeric and np.isinf(present).any():
         raise InputError(f"{name!r} holds infinity. Use NaN or None for a missing value.")
     distinct = np.unique(present)
-    if is_numeric and not _are_codes(distinct, len(present)):
+    if is_numeric and not are_codes(distinct, len(present)):
         values = np.full(len(cells), np.nan)
         values[known] = present
         return Quantity(name, values)
@@ -236,7 +276,8 @@ def _is_known(cell: Any) -> bool:
         return False
 
 
-def _are_codes(distinct: NDArray[Any], n_rows: int) -> bool:
+def are_codes(distinct: NDArray[Any], n_rows: int) -> bool:
+    """Whether `n_rows` numbers with these distinct values are read as classes."""
     if len(distinct) <= _FEW_VALUES:
         return True
     repeat = len(distinct) <= min(MAX_CLASSES, n_rows / _ROWS_PER_CLASS)

@@ -6,8 +6,8 @@ from faiss.contrib.ivf_tools import add_preassigned
 from scipy import sparse
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers
 from unsee.errors import InputError
+from unsee.parallel import Workers
 
 _EXACT_ROWS = 6000
 """Up to this many rows, every row is compared with every query."""
@@ -88,7 +88,7 @@ def _k_means(points: Floats, n_cells: int, workers: Workers) -> faiss.Index:
 
 
 def _graph(centres: Floats) -> faiss.Index:
-    """It finds the nearest centres in log time, and alike in any batch of queries."""
+    """It finds the nearest centres in log time, and alike in any chunk of queries."""
     graph = faiss.IndexHNSWFlat(centres.shape[1], 16)
     faiss.omp_set_num_threads(1)  # Threads would link it in no fixed order.
     graph.add(centres)

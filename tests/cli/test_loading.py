@@ -1,4 +1,4 @@
-"""Files by roles: in batches, with labels from elsewhere, and by a saved recipe."""
+"""Files by roles: in chunks, with labels from elsewhere, and by a saved recipe."""
 
 import gzip
 import json
@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 
 from unsee import InputError, TableEncoder, UnseeWarning, read_table
-from unsee.caller import as_command
 from unsee.cli import main
 from unsee.cli.loading import scan_file, scan_like
 from unsee.cli.options import Format, Roles
+from unsee.messages import as_command
 from unsee.tables import Recipe, limits, table
 from unsee.tables.encoding import Encoding, OneHot, Scaling
 
@@ -22,7 +22,7 @@ ROLES = Roles(hide=["sex"], keep=["grade"], show=["pay"], id="code")
 
 @pytest.fixture
 def people(tmp_path, monkeypatch):
-    """Sorted, so that the first batches lack a class, a category and all values of a column."""
+    """Sorted, so that the first chunks lack a class, a category and all values of a column."""
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)
     return pl.DataFrame(
@@ -39,9 +39,9 @@ def people(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def small_batches(monkeypatch):
-    monkeypatch.setattr(limits, "BATCH_BYTES", 20_011)
-    monkeypatch.setattr(limits, "BATCH_CELLS", 4000)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 20_011)
+    monkeypatch.setattr(limits, "CHUNK_CELLS", 4000)
     monkeypatch.setattr(table, "_CACHED_BYTES", 0)
 
 
@@ -64,16 +64,16 @@ def through_json(recipe):
 
 
 @pytest.mark.parametrize("name", ["p.csv", "p.csv.gz", "p.parquet", "p.jsonl"])
-def test_batches_add_up_to_the_whole(people, small_batches, name):
+def test_chunks_add_up_to_the_whole(people, small_chunks, name):
     numbers = people.select("height", "late").fill_null(strategy="mean").to_numpy()
     towns = [people["town"].eq_missing(town) for town in ('a,\n"b"', "Oslo", "Rome", None)]
     expected = np.column_stack([(numbers - numbers.mean(0)) / numbers.std(0), *towns])
     scan = scan_file(save(people, name), ROLES, Format())
     for _ in range(2):
-        batches = list(scan)
-        assert len(batches) > 3
-        np.testing.assert_allclose(np.vstack([rows.X for rows in batches]), expected, atol=1e-8)
-        assert {rows.kept[0].names for rows in batches} == {("1", "2", "3")}
+        chunks = list(scan)
+        assert len(chunks) > 3
+        np.testing.assert_allclose(np.vstack([rows.X for rows in chunks]), expected, atol=1e-8)
+        assert {rows.kept[0].names for rows in chunks} == {("1", "2", "3")}
     data = scan.whole()
     assert data.hidden[0].codes.tolist() == [1] * 2000 + [0] * 1000
     assert data.kept[0].codes.tolist() == (people["grade"] - 1).to_list()
@@ -92,7 +92,7 @@ def test_python_gets_the_commands_features(people):
         assert encoder.get_feature_names_out().tolist() == data.encoding.feature_names
 
 
-def test_faults_deep_in_a_file_are_named(people, small_batches, capsys):
+def test_faults_deep_in_a_file_are_named(people, small_chunks, capsys):
     lines = people.drop("town").write_csv().splitlines()
     lines[2901] = "02900,tall,1,F,2,0"
     Path("p.csv").write_text("\n".join([*lines, "Source: census"]))
@@ -105,7 +105,7 @@ def test_faults_deep_in_a_file_are_named(people, small_batches, capsys):
         scan_file(Path("p.csv"), ROLES, Format())
 
 
-def test_a_kind_is_settled_on_all_rows(people, small_batches):
+def test_a_kind_is_settled_on_all_rows(people, small_chunks):
     frame = people.with_columns(late=pl.Series(["1", "2"] * 1000 + ["many"] * 1000))
     assert "late=many" in load(save(frame, "p.csv"), ROLES, Format()).encoding.feature_names
 
@@ -117,14 +117,14 @@ def test_only_the_whole_has_a_size_limit(people, monkeypatch):
         scan.whole()
 
 
-def test_a_file_that_changes_between_passes_is_refused(people, small_batches):
+def test_a_file_that_changes_between_passes_is_refused(people, small_chunks):
     scan = scan_file(save(people, "p.csv"), ROLES, Format())
     save(people[:2500], "p.csv")
     with pytest.raises(InputError, match="changed while"):
         list(scan)
 
 
-def test_some_labels_by_id(people, small_batches, capsys):
+def test_some_labels_by_id(people, small_chunks, capsys):
     Path("l.csv").write_text("Sex;Code\nF;02999\nM;00001\nM;1\nM;00001\n")
     roles = Roles(hide=["sex"], id="code", labels=Path("l.csv"))
     data = load(save(people.drop("sex"), "p.parquet"), roles, Format())
@@ -136,7 +136,7 @@ def test_some_labels_by_id(people, small_batches, capsys):
 
 
 @pytest.mark.parametrize("labels", ["l.csv", "l.npy"])
-def test_labels_by_row_for_an_array(people, small_batches, labels):
+def test_labels_by_row_for_an_array(people, small_chunks, labels):
     X = np.random.default_rng(0).normal(5, 3, size=(N_ROWS, 4)).astype(np.float32)
     X[:, 0] = 1
     np.save("x.npy", X)

@@ -1,4 +1,4 @@
-"""`--model` and `unsee apply`, files that are read in batches, and `--scheduler`."""
+"""`--model` and `unsee apply`, files that are read in chunks, and `--scheduler`."""
 
 import os
 import socket
@@ -22,9 +22,9 @@ def numbers(path):
 
 
 @pytest.fixture
-def small_batches(monkeypatch):
+def small_chunks(monkeypatch):
     """Makes 600 rows a large file."""
-    monkeypatch.setattr("unsee.tables.limits.BATCH_CELLS", 500)
+    monkeypatch.setattr("unsee.tables.limits.CHUNK_CELLS", 500)
     monkeypatch.setattr("unsee.cli.dataset._SMALL_BYTES", 0)
     monkeypatch.setattr("unsee.estimators.fair_map.SAMPLE_ROWS", 300)
 
@@ -95,7 +95,7 @@ def test_a_model_of_adult_data_applies_to_adult_test(judge, shared, tmp_path, mo
 
 def test_a_streamed_projection_equals_the_one_in_memory(people, run, request, monkeypatch):
     run(f"{PROJECT} --within town --out held.csv")
-    request.getfixturevalue("small_batches")
+    request.getfixturevalue("small_chunks")
     monkeypatch.setattr("unsee.cli.project._AUDITED_CELLS", 0)
     monkeypatch.setattr("unsee.cli.project._AUDITED_ROWS", 400)
     assert "sample: 400 of the 600" in run(f"{PROJECT} --within town --out streamed.csv").err
@@ -103,7 +103,7 @@ def test_a_streamed_projection_equals_the_one_in_memory(people, run, request, mo
 
 
 @pytest.mark.parametrize("command", [PROJECT, MAP])
-def test_a_cluster_gives_the_same_output(people, run, small_batches, monkeypatch, client, command):
+def test_a_cluster_gives_the_same_output(people, run, small_chunks, monkeypatch, client, command):
     monkeypatch.setattr("unsee.cli.map._WHOLE_BYTES", 0)
     run(f"{command} --out here.csv")
     with pytest.importorskip("distributed").get_task_stream(client) as tasks:
@@ -113,7 +113,7 @@ def test_a_cluster_gives_the_same_output(people, run, small_batches, monkeypatch
     np.testing.assert_allclose(numbers("there.csv"), numbers("here.csv"), atol=1e-6)
 
 
-def test_batches_outlive_their_worker(client, tmp_path):
+def test_chunks_outlive_their_worker(client, tmp_path):
     def square(number, died=str(tmp_path / "died")):
         if number == 3 and not Path(died).exists():
             Path(died).touch()

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from nerv_oracle import relative_error
 from scipy import sparse
 
-from unsee.compute import Workers
 from unsee.embedding.density import density
 from unsee.embedding.density.grid import GridDensity
 from unsee.embedding.density.pairs import PairDensity
@@ -19,6 +18,7 @@ from unsee.embedding.fair.attraction import attraction
 from unsee.embedding.fair.pools import Split, make_pools
 from unsee.embedding.fair.survey import Survey
 from unsee.labels import Classes, combine
+from unsee.parallel import Workers
 
 ENGINES = {
     "exact": partial(PairDensity, exact=True),

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
-from unsee.compute import Workers
 from unsee.embedding.affinities import calibrate
 from unsee.embedding.fair.pools import Split, centre_groups, make_pools
 from unsee.embedding.fair.survey import NEIGHBOR_SCALES, Survey
 from unsee.embedding.fair.swaps import swap_until_mixed
 from unsee.labels import Classes
 from unsee.neighbors import nearest_others
+from unsee.parallel import Workers
 
 
 def classes(codes):

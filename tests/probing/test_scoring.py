@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
+from unsee.auc import concordance
 from unsee.labels import MISSING, Classes, Quantity
 from unsee.probing import folds, probes
 from unsee.probing.case import Case
@@ -14,7 +15,6 @@ from unsee.probing.folds import Trial, deal
 from unsee.probing.rules import NO_FLOOR, Rules
 from unsee.probing.scoring import Estimate, measure, null_variance
 from unsee.probing.stages import stage_finished
-from unsee.ranking import concordance
 
 
 def classes(codes):

@@ -10,7 +10,7 @@ from projection.samples import correlated
 
 from unsee import FairProjection, InputError
 from unsee.labels import Quantity
-from unsee.streaming.batches import Labels
+from unsee.roles import Roles
 from unsee.streaming.partitions import Partitions, is_dask
 
 da = pytest.importorskip("dask.array")
@@ -94,7 +94,7 @@ def test_float32_stays_and_unknown_chunk_sizes_are_counted():
 
 def test_samples_ignore_the_cuts_and_maps_get_their_own_labels():
     X = np.arange(1000.0)[:, None]
-    labels = Labels((Quantity("twice", 2 * X[:, 0]),))
+    labels = Roles((Quantity("twice", 2 * X[:, 0]),))
     coarse, fine = (
         replace(Partitions.of(da.from_array(X, chunks=size)), labels=labels) for size in (600, 70)
     )
@@ -102,5 +102,5 @@ def test_samples_ignore_the_cuts_and_maps_get_their_own_labels():
     assert len(sample.X) == 50
     np.testing.assert_array_equal(sample.X[:, 0], fine.sample(50).numbers)
     np.testing.assert_array_equal(sample.labels.hidden[0].values, 2 * sample.numbers)
-    mapped = fine.map(lambda batch: batch.X + batch.labels.hidden[0].values[:, None], 1, float)
+    mapped = fine.map(lambda chunk: chunk.X + chunk.labels.hidden[0].values[:, None], 1, float)
     np.testing.assert_array_equal(mapped.compute(), 3 * X)

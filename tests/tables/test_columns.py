@@ -8,10 +8,10 @@ from unsee import TableEncoder, read_table
 from unsee.errors import InputError, UnseeWarning
 from unsee.tables import (
     MAX_CATEGORIES,
-    CellBatch,
-    Hints,
+    CellChunk,
     LabelColumn,
     Numbers,
+    ReadOptions,
     Table,
     limits,
     open_table,
@@ -20,17 +20,17 @@ from unsee.tables import (
 )
 
 
-def batch(cells, name="c"):
-    return CellBatch({name: pl.Series([str(cell) for cell in cells])}, np.arange(len(cells)) + 2)
+def chunk(cells, name="c"):
+    return CellChunk({name: pl.Series([str(cell) for cell in cells])}, np.arange(len(cells)) + 2)
 
 
 def column(cells, name="c", kind=None):
-    table = Table("t.csv", lambda _: iter([batch(cells, name)]))
+    table = Table("t.csv", lambda _: iter([chunk(cells, name)]))
     return survey(table, [name], {name: kind} if kind else {})[name]
 
 
 def values(cells, kind=None):
-    return column(cells, kind=kind).to_series(batch(cells)).to_list()
+    return column(cells, kind=kind).to_series(chunk(cells)).to_list()
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_labels_are_classes_or_quantities():
     assert LabelColumn.of(column([1, 2] * 10)).classes == ("1", "2")
     assert LabelColumn.of(column(np.linspace(0, 1, 20))).classes is None
     cells = ["b", "?", "a"]
-    assert LabelColumn.of(column(cells)).read(batch(cells)).codes.tolist() == [1, -1, 0]
+    assert LabelColumn.of(column(cells)).read(chunk(cells)).codes.tolist() == [1, -1, 0]
 
 
 def test_rare_categories_share_a_feature():
@@ -148,7 +148,7 @@ def test_adult_has_the_yardsticks_features(shared, judge):
 )
 def test_published_tables(shared, file, has_header, shape, n_numbers, n_aside):
     names = None if has_header else [f"c{i}" for i in range(shape[1])]
-    table = open_table(shared / "data/tables" / file, Hints(names=names))
+    table = open_table(shared / "data/tables" / file, ReadOptions(names=names))
     found = survey(table, table.names, {})
     features = [column for column in found.values() if not why_no_feature(column)]
     assert (table.n_rows, len(found)) == shape

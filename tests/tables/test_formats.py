@@ -94,29 +94,29 @@ def saved(tmp_path):
     return saved
 
 
-@pytest.fixture(params=[False, True], ids=["one batch", "many batches"])
-def any_batches(request, monkeypatch):
+@pytest.fixture(params=[False, True], ids=["one chunk", "many chunks"])
+def any_chunks(request, monkeypatch):
     if request.param:
-        monkeypatch.setattr(limits, "BATCH_BYTES", 23)
-        monkeypatch.setattr(limits, "BATCH_CELLS", 9)
+        monkeypatch.setattr(limits, "CHUNK_BYTES", 23)
+        monkeypatch.setattr(limits, "CHUNK_CELLS", 9)
         monkeypatch.setattr("unsee.tables.formats.parquet._GROUP_BYTES", 0)
         monkeypatch.setattr("unsee.tables.formats.parquet._OPEN_COLUMNS", 2)
 
 
 @pytest.mark.parametrize("content", TABLES.values(), ids=TABLES)
-def test_tables_read_alike(saved, any_batches, content):
+def test_tables_read_alike(saved, any_chunks, content):
     assert read_table(saved(content)).to_dict(as_series=False) == PEOPLE
 
 
 @pytest.mark.parametrize("content", WORD_FILES.values(), ids=WORD_FILES)
-def test_vectors_keep_every_word_and_bit(saved, any_batches, content):
+def test_vectors_keep_every_word_and_bit(saved, any_chunks, content):
     frame = read_table(saved(content))
     assert frame["word"].to_list() == WORDS
     np.testing.assert_array_equal(frame.drop("word").to_numpy(), VECTORS, strict=True)
 
 
 @pytest.mark.parametrize("array", [VECTORS, np.asfortranarray(VECTORS), VECTORS.astype(">f4")])
-def test_arrays_in_any_order(saved, any_batches, array):
+def test_arrays_in_any_order(saved, any_chunks, array):
     np.testing.assert_array_equal(read_table(saved(npy(array))).to_numpy(), VECTORS, strict=True)
 
 
@@ -144,7 +144,7 @@ def test_a_sheets_true_numbers_stay_so_among_decimal_commas(saved):
     assert found.rows() == [(1.234, 1234), (2.5, 2.5), (3.5, 7)]
 
 
-def test_parquet_types(saved, any_batches):
+def test_parquet_types(saved, any_chunks):
     columns = {
         "flag": [True, False],
         "price": [Decimal("1.25"), None],
@@ -282,9 +282,9 @@ def test_formulas_and_markup_stay_text_in_excel(tmp_path):
     write_blocks(tmp_path / "out.xlsx", [block], 4)
     with zipfile.ZipFile(tmp_path / "out.xlsx") as archive:
         assert b"<f>" not in archive.read("xl/worksheets/sheet1.xml")
-    (batch,) = open_table(tmp_path / "out.xlsx").batches()
-    assert batch.cells["=id"].to_list() == cells
-    assert batch.cells["n"][0] == str(2**60 + 1)
+    (chunk,) = open_table(tmp_path / "out.xlsx").chunks()
+    assert chunk.cells["=id"].to_list() == cells
+    assert chunk.cells["n"][0] == str(2**60 + 1)
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unsee.errors import InputError, UnseeWarning
-from unsee.tables import Hints, limits, open_table, survey, why_no_feature
+from unsee.tables import ReadOptions, limits, open_table, survey, why_no_feature
 
 NAMES = ["sex", "age", "pay", "town"]
 ROWS = [
@@ -44,14 +44,14 @@ def read(tmp_path_factory):
 
     def read(content, **options):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return open_table(path, Hints(**options))
+        return open_table(path, ReadOptions(**options))
 
     return read
 
 
 def values(table):
     return {
-        name: [value for batch in table.batches() for value in column.to_series(batch)]
+        name: [value for chunk in table.chunks() for value in column.to_series(chunk)]
         for name, column in survey(table, table.names, {}).items()
     }
 
@@ -97,7 +97,7 @@ def test_reads_like_a_clean_file(read, content):
 
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 def test_reads_the_same_a_few_bytes_at_a_time(read, monkeypatch, content):
-    monkeypatch.setattr(limits, "BATCH_BYTES", 37)
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 37)
     assert values(read(content)) == EXPECTED
 
 
@@ -146,7 +146,7 @@ def test_unnamed_and_repeated_columns_get_names(read):
 
 def test_lines_count_breaks_inside_cells(read):
     table = read('Title\n\na,b,c\n"two\nlines",1,5\nx,2,9\n')
-    assert next(table.batches()).lines.tolist() == [4, 6]
+    assert next(table.chunks()).lines.tolist() == [4, 6]
     assert table.notes == ["Skipped as not data: line 1 ('Title')."]
 
 
@@ -208,7 +208,7 @@ def test_any_content_gives_whole_columns_or_an_input_error(read, content):
     with suppress(InputError), warnings.catch_warnings():
         warnings.simplefilter("ignore", UnseeWarning)
         table = read(content)
-        found, (batch,) = survey(table, table.names, {}), table.batches()
+        found, (chunk,) = survey(table, table.names, {}), table.chunks()
         for column in found.values():
             why_no_feature(column)
-            assert len(column.to_series(batch)) == table.n_rows
+            assert len(column.to_series(chunk)) == table.n_rows

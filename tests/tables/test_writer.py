@@ -37,7 +37,7 @@ def test_formulas_stay_text(tmp_path):
     assert [row[0] for row in rows(tmp_path / "t.csv")] == expected
 
 
-def test_batches_tabs_and_gzip(tmp_path):
+def test_chunks_tabs_and_gzip(tmp_path):
     blocks = [Block(pl.Series("n", [i]), ["y"], np.array([[i / 2]])) for i in (1, 2)]
     write_blocks(tmp_path / "t.tsv.gz", blocks, 2)
     assert gzip.decompress((tmp_path / "t.tsv.gz").read_bytes()) == b"n\ty\n1\t0.5\n2\t1.0\n"

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from unsee.arrays import Floats
+from unsee.messages import printable
 from unsee.probing.case import Case
 from unsee.probing.findings import Conclusion, Measurements, Verdict
 from unsee.probing.rules import least_limit
 from unsee.report.text import prose_lines, table_lines
 from unsee.tables import check_writable, replacing
 from unsee.validation import check_flag
-from unsee.wording import printable
 
 
 @dataclass(frozen=True, repr=False, eq=False)

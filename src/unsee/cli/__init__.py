@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from unsee.caller import as_command
 from unsee.cli import apply, audit, demo, project, separable
 from unsee.cli.map import map_file
 from unsee.cli.terminal import plain_warnings, tell
 from unsee.errors import ImpossibleError, InputError
+from unsee.messages import as_command
 
 _BAD_INPUT = 2
 _IMPOSSIBLE = 3

@@ -8,8 +8,8 @@ from cyclopts import Parameter
 from unsee.cli.options import SNIFFED, Dialect, File, Jobs, Out, Scheduler
 from unsee.cli.terminal import say, showing_progress, tell
 from unsee.errors import InputError
+from unsee.messages import counted, listed
 from unsee.progress import report
-from unsee.wording import counted, listed
 
 
 def apply(

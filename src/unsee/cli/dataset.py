@@ -1,4 +1,4 @@
-"""A file as the methods take it: batch by batch, or whole."""
+"""A file as the methods take it: chunk by chunk, or whole."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,12 +8,11 @@ import numpy as np
 import polars as pl
 
 from unsee.arrays import Floats, Ints
-from unsee.labels import Label
-from unsee.streaming.batches import joined_label, label_part
+from unsee.labels import Label, concatenate
 from unsee.tables import (
     ROW,
     Block,
-    CellBatch,
+    CellChunk,
     Column,
     Encoding,
     LabelColumn,
@@ -22,7 +21,7 @@ from unsee.tables import (
     check_output,
     write_blocks,
 )
-from unsee.tables.limits import batch_rows, check_held
+from unsee.tables.limits import check_held, chunk_rows
 
 _SMALL_BYTES = 2**27
 
@@ -47,9 +46,7 @@ class Dataset:
     def take(self, rows: Ints) -> "Dataset":
         """Some of the rows. Their labels still name all classes."""
         roles = (self.hidden, self.kept, self.shown, self.within)
-        hidden, kept, shown, within = (
-            [label_part(label, rows) for label in role] for role in roles
-        )
+        hidden, kept, shown, within = ([label.select(rows) for label in role] for role in roles)
         ids, *copied = (column.gather(rows) for column in (self.ids, *self.copied))
         return Dataset(self.X[rows], hidden, kept, shown, within, ids, copied, self.scan)
 
@@ -60,7 +57,7 @@ class Dataset:
 
 @dataclass(frozen=True, kw_only=True)
 class Scan:
-    """A surveyed file. Each iteration is one pass, in batches whose labels are coded alike.
+    """A surveyed file. Each iteration is one pass, in chunks whose labels are coded alike.
 
     `notes` and `summary` were told of how it was read. Only the notes may quote its cells.
     """
@@ -92,11 +89,11 @@ class Scan:
     def __iter__(self) -> Iterator[Dataset]:
         if self.held:
             return iter(self.held)
-        n_rows = batch_rows(len(self.recipe.encoding.feature_names))
-        return (self._read(part) for batch in self.table.batches() for part in batch.slices(n_rows))
+        n_rows = chunk_rows(len(self.recipe.encoding.feature_names))
+        return (self._read(part) for chunk in self.table.chunks() for part in chunk.slices(n_rows))
 
     def held_if_small(self) -> "Scan":
-        """A scan whose passes do not read the file again, if its batches take little memory."""
+        """A scan whose passes do not read the file again, if its chunks take little memory."""
         return replace(self, held=tuple(self)) if self.n_bytes <= _SMALL_BYTES else self
 
     def whole(self) -> Dataset:
@@ -125,11 +122,11 @@ class Scan:
 
         return self._joined(parts(), size)
 
-    def _joined(self, batches: Iterable[Dataset], n_rows: int) -> Dataset:
+    def _joined(self, chunks: Iterable[Dataset], n_rows: int) -> Dataset:
         encoding = self.recipe.encoding
         X = np.empty((n_rows, len(encoding.feature_names)), encoding.dtype)
         parts, stop = [], 0
-        for part in batches:
+        for part in chunks:
             start, stop = stop, stop + len(part.X)
             X[start:stop] = part.X
             parts.append(replace(part, X=X[start:stop]))
@@ -147,26 +144,26 @@ class Scan:
     def write(
         self, path: Path, names: Sequence[str], results: Iterable[tuple[Dataset, Floats]]
     ) -> None:
-        """Write each batch of one pass with its result, whole or not at all."""
+        """Write each chunk of one pass with its result, whole or not at all."""
         check_output(path, *self.inputs)
         blocks = (Block(rows.ids, names, result, rows.copied) for rows, result in results)
         write_blocks(path, blocks, self.n_rows, self.table.shape)
 
-    def _read(self, batch: CellBatch) -> Dataset:
+    def _read(self, chunk: CellChunk) -> Dataset:
         if self.id is None:
-            ids = pl.Series(ROW, np.arange(batch.n_rows) + batch.start + 1)
+            ids = pl.Series(ROW, np.arange(chunk.n_rows) + chunk.start + 1)
         else:
-            ids = batch.cells[self.id].alias(self.id)
+            ids = chunk.cells[self.id].alias(self.id)
         hidden, kept, shown, within = (
-            [label.read(batch) for label in role]
+            [label.read(chunk) for label in role]
             for role in (self.hidden, self.kept, self.shown, self.within)
         )
-        X = self.recipe.encoding.transform(self.features, batch)
-        copied = [column.to_series(batch) for column in self.copied]
+        X = self.recipe.encoding.transform(self.features, chunk)
+        copied = [column.to_series(chunk) for column in self.copied]
         return Dataset(X, hidden, kept, shown, within, ids, copied, self)
 
 
-def _joined_labels(batches: Iterable[list[Label]]) -> list[Label]:
-    """Each label over all batches, without the classes that none of their rows has."""
-    labels = (joined_label(parts) for parts in zip(*batches, strict=True))
+def _joined_labels(chunks: Iterable[list[Label]]) -> list[Label]:
+    """Each label over all chunks, without the classes that none of their rows has."""
+    labels = (concatenate(parts) for parts in zip(*chunks, strict=True))
     return [label.take(np.arange(len(label.known))) for label in labels]

@@ -9,6 +9,7 @@ from unsee.cli.options import Dialect, Format, Roles
 from unsee.cli.terminal import tell, transcript
 from unsee.errors import InputError
 from unsee.labels import MAX_CLASSES
+from unsee.messages import counted, listed
 from unsee.tables import (
     MAX_CATEGORIES,
     ROW,
@@ -16,11 +17,11 @@ from unsee.tables import (
     Categories,
     Column,
     Encoding,
-    Hints,
     Kind,
     LabelColumn,
     NoHeaderError,
     Numbers,
+    ReadOptions,
     Recipe,
     Table,
     choose_features,
@@ -30,7 +31,6 @@ from unsee.tables import (
     survey,
     why_no_feature,
 )
-from unsee.wording import counted, listed
 
 _COMPATIBLE_WITH_WITHIN = {"--keep", "--show", "--ignore"}
 
@@ -112,8 +112,8 @@ def _survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> di
     return columns
 
 
-def _hints(dialect: Dialect, recipe: Recipe | None = None) -> Hints:
-    return Hints(
+def _hints(dialect: Dialect, recipe: Recipe | None = None) -> ReadOptions:
+    return ReadOptions(
         names=None if dialect.names is None else dialect.names.split(","),
         spare_names=recipe.spare_names if recipe else (),
         header_line=dialect.header_line,
@@ -136,7 +136,7 @@ def _with_labels(
 ) -> Table:
     """The table with the labels that it lacks. An output has its own copy of the `others`."""
     try:
-        labels = open_table(file, Hints(may_be_one_column=True))
+        labels = open_table(file, ReadOptions(may_be_one_column=True))
     except NoHeaderError:  # Its own remedy, --names, is for the main file.
         raise InputError(
             f"{file} seems to have no header. Put the names of its columns on its first line."
@@ -144,7 +144,7 @@ def _with_labels(
     foreign = [name for name in (*hide, *others) if not table.look_up(name)]
     if labels.shape == "array" and len(labels.names) == len(set(foreign)):
         # An array's columns have no names, so they take those that are asked for, in order.
-        labels = open_table(file, Hints(names=list(dict.fromkeys(foreign))))
+        labels = open_table(file, ReadOptions(names=list(dict.fromkeys(foreign))))
     elif both := [name for name in hide if table.look_up(name) and labels.look_up(name)]:
         raise InputError(
             f"{table.source} and {labels.source} both have a column {both[0]!r}. Rename one."

@@ -18,8 +18,8 @@ from unsee.cli.options import (
     Seed,
 )
 from unsee.cli.terminal import showing_progress, tell
+from unsee.messages import counted, listed
 from unsee.progress import report
-from unsee.wording import counted, listed
 
 _WHOLE_BYTES = 2**30
 """Of a file with more features than this, a sample is fitted."""

@@ -19,8 +19,8 @@ from unsee.cli.options import (
 )
 from unsee.cli.terminal import showing_progress, tell
 from unsee.errors import UnseeError
+from unsee.messages import counted
 from unsee.progress import report
-from unsee.wording import counted
 
 _AUDITED_CELLS, _AUDITED_ROWS = 2**22, 30_000
 """The audit sees as many rows as either allows."""

@@ -1,4 +1,4 @@
-"""Put a file through a fitted model, batch by batch, and write what comes out."""
+"""Put a file through a fitted model, chunk by chunk, and write what comes out."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -52,17 +52,17 @@ def save_model(model: FairMap | FairProjection, scan: Scan, path: Path | None) -
 def _results(
     function: Callable[[_Rows], Floats], scan: Scan, client: Any
 ) -> Iterator[tuple[Dataset, Floats]]:
-    batches: list[Dataset] = []
+    chunks: list[Dataset] = []
 
     def inputs() -> Iterator[_Rows]:
         for rows in scan:
-            batches.append(rows)
+            chunks.append(rows)
             yield rows.X, rows.hidden
 
     done = 0
     for _, result in spread(function, inputs(), client):
         report("Writing", done := done + len(result), scan.n_rows)
-        yield batches.pop(0), result
+        yield chunks.pop(0), result
 
 
 def _project(model: FairProjection, encoding: Encoding, rows: _Rows) -> Floats:

@@ -12,9 +12,9 @@ from unsee.errors import ImpossibleError, InputError, UnseeWarning
 from unsee.estimators.fair_projection import FairProjection
 from unsee.geometry import Separation, Witness, separate
 from unsee.labels import Classes
+from unsee.messages import counted, listed
 from unsee.progress import report
 from unsee.projection.paper import UndecidedError
-from unsee.wording import counted, listed
 
 _SHOWN_TERMS = 8
 

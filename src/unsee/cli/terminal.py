@@ -10,8 +10,8 @@ from contextvars import ContextVar
 from typing import Any, TextIO
 
 from unsee.errors import UnseeWarning
+from unsee.messages import printable
 from unsee.progress import listening
-from unsee.wording import printable
 
 _MAX_WIDTH = 100
 
@@ -59,7 +59,7 @@ def plain_warnings() -> Iterator[None]:
     shown = set()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in shown:  # Each batch of a file may give the same one.
+        if str(message) not in shown:  # Each chunk of a file may give the same one.
             shown.add(str(message))
             tell(f"Warning: {message}")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.arrays import Floats
-from unsee.compute import Workers, kernel
+from unsee.parallel import Workers, kernel
 
 LOG_TINY = float(np.log(np.finfo(np.float64).tiny))
 """The floor of log p: the paper's program floors p at the smallest double."""

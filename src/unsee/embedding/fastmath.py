@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unsee.compute import inlined
+from unsee.parallel import inlined
 
 f32 = np.float32
 

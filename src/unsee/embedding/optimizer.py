@@ -3,8 +3,8 @@
 import numpy as np
 
 from unsee.arrays import Floats
-from unsee.compute import kernel
 from unsee.embedding.fastmath import f32
+from unsee.parallel import kernel
 
 _GAIN_STEP = f32(0.15)
 _GAIN_DECAY = f32(0.85)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers
 from unsee.neighbors import nearest_others
+from unsee.parallel import Workers
 
 METRICS = ("euclidean", "cosine", "precomputed")
 

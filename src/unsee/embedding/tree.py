@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import inlined, kernel
 from unsee.embedding.fastmath import f32
+from unsee.parallel import inlined, kernel
 
 _LEAF_ROWS = 24
 _MAX_DEPTH = 128

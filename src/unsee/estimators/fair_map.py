@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats
-from unsee.compute import Workers
 from unsee.embedding.fair.fitting import fit_map
 from unsee.embedding.fair.placement import Atlas, repeated_share, scatter_for
 from unsee.embedding.spaces import Points, Space
@@ -18,9 +17,11 @@ from unsee.estimators.inputs import check_columns, hidden_labels, varying_labels
 from unsee.estimators.map_input import as_distances, as_points
 from unsee.estimators.neighbor_map import NeighborMap, as_groups
 from unsee.labels import MISSING, Classes, Label, as_classes, combine, read_labels, recode
-from unsee.streaming.batches import Batch, Labels
+from unsee.parallel import Workers
+from unsee.roles import Labels, Roles
 from unsee.streaming.blocks import as_rows
-from unsee.streaming.partitions import Partitions, gather, is_dask, stand_in
+from unsee.streaming.chunks import Chunk
+from unsee.streaming.partitions import Partitions, empty_like, gather, is_dask
 from unsee.validation import as_generator, check_number
 
 SAMPLE_ROWS = 100_000
@@ -108,7 +109,7 @@ class FairMap(NeighborMap):
             return self.fit(X, y, sensitive_features=sensitive_features).embedding_.copy()
         parts = self._fit_sample(X, y, sensitive_features)
         if parts.n_rows == len(self.embedding_):
-            return parts.map(self._fitted_batch, self._n_features_out, float)
+            return parts.map(self._fitted_chunk, self._n_features_out, float)
         return self._place_lazily(parts, tuple(map(_like, parts.labels.hidden, self._codings)))
 
     def transform(self, X: Any, sensitive_features: Any = None) -> Any:
@@ -119,7 +120,7 @@ class FairMap(NeighborMap):
         """
         check_is_fitted(self, "embedding_")
         if is_dask(X):
-            check_columns(self, stand_in(X), fitting=False)
+            check_columns(self, empty_like(X), fitting=False)
             parts = self._partitions(X)
             return self._place_lazily(parts, self._recoded(sensitive_features, parts.n_rows))
         X = as_rows(X)
@@ -138,7 +139,7 @@ class FairMap(NeighborMap):
         parts = replace(parts, labels=_labels(parts.n_rows, y, sensitive_features))
         sample = parts.sample(SAMPLE_ROWS)
         self._fit(self._read_space(sample.X), sample.labels)
-        check_columns(self, stand_in(X), fitting=True)
+        check_columns(self, empty_like(X), fitting=True)
         return parts
 
     def _fit(self, space: Space, labels: Labels) -> None:
@@ -181,14 +182,14 @@ class FairMap(NeighborMap):
             return self._atlas.place(matrix, codes, workers).astype(matrix.dtype)
 
     def _place_lazily(self, parts: Partitions, groups: tuple[Classes, ...]) -> Any:
-        labelled = replace(parts, labels=Labels(groups))
-        return labelled.map(self._place_batch, self._n_features_out, float)
+        labelled = replace(parts, labels=Roles(groups))
+        return labelled.map(self._place_chunk, self._n_features_out, float)
 
-    def _fitted_batch(self, batch: Batch) -> Floats:
-        return self.embedding_[batch.numbers]
+    def _fitted_chunk(self, chunk: Chunk) -> Floats:
+        return self.embedding_[chunk.numbers]
 
-    def _place_batch(self, batch: Batch) -> Floats:
-        return self._place(batch.X, batch.labels.hidden)
+    def _place_chunk(self, chunk: Chunk) -> Floats:
+        return self._place(chunk.X, chunk.labels.hidden)
 
     def _recoded(self, sensitive_features: Any, n_rows: int) -> tuple[Classes, ...]:
         """The groups by the codes of the fit."""
@@ -214,7 +215,7 @@ class FairMap(NeighborMap):
 
 def _labels(n_rows: int, y: Any, sensitive_features: Any) -> Labels:
     hidden, kept = hidden_labels(sensitive_features, n_rows), varying_labels(y, n_rows, "y")
-    return Labels(tuple(hidden), tuple(kept))
+    return Roles(tuple(hidden), tuple(kept))
 
 
 def _like(label: Label, coding: Classes) -> Classes:

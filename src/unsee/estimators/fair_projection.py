@@ -15,10 +15,11 @@ from unsee.estimators.inputs import check_columns, hidden_labels, varying_labels
 from unsee.geometry.frame import orthonormal
 from unsee.labels import read_labels
 from unsee.projection.fitting import METHODS, fit_projection
-from unsee.streaming.batches import InMemory, Labels, Part, Source, Stream, subgroups
+from unsee.roles import Labels, Roles
 from unsee.streaming.blocks import as_rows, map_blocks
+from unsee.streaming.chunks import InMemory, Part, Source, Stream
 from unsee.streaming.cluster import OnCluster
-from unsee.streaming.partitions import Partitions, gather, is_dask, map_lazily, stand_in
+from unsee.streaming.partitions import Partitions, empty_like, gather, is_dask, map_lazily
 from unsee.validation import as_matrix, check_choice, check_flag, check_number
 
 
@@ -97,7 +98,7 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if is_dask(X):
             parts = Partitions.of(X)
             labels = _labels(parts.n_rows, y, sensitive_features, within)
-            return self._fit(replace(parts, labels=labels), stand_in(X))
+            return self._fit(replace(parts, labels=labels), empty_like(X))
         X = as_rows(X)
         return self._fit(InMemory(X, _labels(X.shape[0], y, sensitive_features, within)), X)
 
@@ -108,7 +109,7 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self, "directions_")
         if is_dask(X):
-            check_columns(self, stand_in(X), fitting=False)
+            check_columns(self, empty_like(X), fitting=False)
             return map_lazily(self._removal.apply, X)
         X = as_rows(X)
         check_columns(self, X, fitting=False)
@@ -159,8 +160,8 @@ def fit_parts(model: FairProjection, parts: Iterable[Part], client: Any = None) 
 def _labels(n_rows: int, y: Any, sensitive_features: Any, within: Any) -> Labels:
     if n_rows < 2:
         raise InputError(f"X needs at least 2 rows, but n_samples = {n_rows}.")
-    return Labels(
+    return Roles(
         tuple(hidden_labels(sensitive_features, n_rows)),
         tuple(varying_labels(y, n_rows, "y")),
-        subgroups(read_labels(gather(within), n_rows, "within")),
-    )
+        within=read_labels(gather(within), n_rows, "within"),
+    ).crossed()

@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from unsee.arrays import Floats
-from unsee.compute import spans
 from unsee.errors import InputError
+from unsee.parallel import spans
 from unsee.validation import as_matrix
 
 _LARGEST = 1e18

@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 
 from unsee.arrays import Ints
-from unsee.compute import Workers
 from unsee.embedding.nerv.fitting import ENGINES, fit_nerv
 from unsee.embedding.nerv.objective import Weights
 from unsee.errors import InputError
 from unsee.estimators.inputs import hidden_labels
 from unsee.estimators.neighbor_map import NeighborMap, as_groups
 from unsee.labels import check_varies, combine
+from unsee.parallel import Workers
 from unsee.validation import as_generator, check_choice, check_count, check_number
 
 

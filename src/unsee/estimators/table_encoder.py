@@ -102,8 +102,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         kinds = self._recipe.encoding.match(table)
         columns = list(survey(table, list(kinds), kinds).values())
         self._recipe.encoding.check(columns)
-        (batch,) = table.batches()
-        return np.ascontiguousarray(self._recipe.encoding.transform(columns, batch))
+        (chunk,) = table.chunks()
+        return np.ascontiguousarray(self._recipe.encoding.transform(columns, chunk))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A number column's own name, and `column=value` for each category."""

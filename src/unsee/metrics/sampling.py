@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import spans
 from unsee.errors import InputError
 from unsee.labels import Classes, as_classes, combine, read_labels
+from unsee.parallel import spans
 
 MAX_QUERIES = 2000
 _BLOCK_CELLS = 2**22

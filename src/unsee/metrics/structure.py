@@ -14,10 +14,10 @@ import numpy as np
 from scipy.special import log_softmax
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers
 from unsee.embedding.affinities import calibrate
 from unsee.errors import InputError
 from unsee.metrics.sampling import MAX_QUERIES, blocks, read_classes, sample, squared_distances
+from unsee.parallel import Workers
 from unsee.validation import as_matrix, check_count, check_number
 
 _RowScore = Callable[[Floats, Floats], Floats]

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from unsee.labels import Classes, Label, Quantity
+from unsee.messages import listed
 from unsee.probing.case import AXES, Case
 from unsee.probing.findings import ColumnResult, Measurements, Verdict
 from unsee.probing.folds import MAX_FIT_ROWS
 from unsee.probing.scoring import CHANCE, Score
 from unsee.probing.stages import Stages
-from unsee.wording import listed
 
 _NOTABLE_RISE = 0.02
 _CARRYING = 0.1

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.arrays import Floats, Ints
+from unsee.auc import concordance
 from unsee.labels import Classes, Label
 from unsee.probing.folds import Trial
 from unsee.probing.probes import Probe
 from unsee.probing.targets import target_names, targets
-from unsee.ranking import concordance
 
 CHANCE = 0.5
 MIN_CLASS_ROWS = 6

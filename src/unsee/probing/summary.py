@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from unsee.messages import counted, listed
 from unsee.probing.case import AXES, Case
 from unsee.probing.findings import Measurements, ProbeResult, Verdict
 from unsee.probing.scoring import CHANCE, MIN_CLASS_ROWS
 from unsee.probing.stages import Stages
-from unsee.wording import counted, listed
 
 _READERS = {"linear": "a linear probe", "neighbors": "nearest neighbours", "trees": "trees"}
 

@@ -11,7 +11,7 @@ from unsee.geometry.frame import Frame, project_out, row_basis
 from unsee.geometry.inputs import as_vectors
 from unsee.labels import Classes, Label, read_labels
 from unsee.projection.logistic import log_probabilities
-from unsee.streaming.batches import subgroups
+from unsee.roles import Roles
 from unsee.validation import as_matrix
 
 TOLERANCE = 1e-6
@@ -103,7 +103,7 @@ class Certificate:
         hidden = read_labels(sensitive_features, len(X), "sensitive_features")
         if (*X.shape, len(hidden)) != (self.n_rows, len(self.mean), self.n_attributes):
             return False
-        groups = subgroups(read_labels(within, len(X), "within"))
+        groups = Roles(within=read_labels(within, len(X), "within")).crossed().subgroups
         data = _Data(X, hidden, groups, self, as_vectors(removed, "removed", X.shape[1]))
         return data.keeps_scores() and all(claim.holds(data) for claim in self.claims)
 

@@ -1,4 +1,4 @@
-"""Fit a projection from end to end, with any method, from any source of batches."""
+"""Fit a projection from end to end, with any method, from any source of chunks."""
 
 import warnings
 from collections.abc import Sequence
@@ -18,7 +18,8 @@ from unsee.projection.overview import Overview, Place, take_overview
 from unsee.projection.paper import PAPER_METHODS, check_two_groups, move_hyperplanes
 from unsee.projection.removal import Removal
 from unsee.projection.targets import Subgroup, check_hidden, impossible, screen_subgroups
-from unsee.streaming.batches import InMemory, Labels, Source
+from unsee.roles import Labels
+from unsee.streaming.chunks import InMemory, Source
 from unsee.streaming.sampling import draw
 
 METHODS = ("balanced", *PAPER_METHODS)
@@ -80,7 +81,7 @@ def _inquire(source: Source, overview: Overview, normals: Floats) -> Inquiry:
     """Draw the sample, and fit the kept classifiers to it."""
     size = int(np.clip(SAMPLE_CELLS // normals.shape[1], *SAMPLE_ROWS))
     sample = draw(source, size, overview.moments.n, overview.counts)
-    rows = sample.batch
+    rows = sample.chunk
     kept = fit_kept(rows.X, rows.labels.kept, normals)
     progress.report(_STAGE, 2, 3)
     if sample.is_whole:
@@ -142,7 +143,7 @@ def _floors(
 
 def _optimum(labels: Labels, place: Place, floor: Floor) -> Optimum:
     names = getattr(labels.hidden[place.attribute], "names", ())
-    within, code = labels.within, place.subgroup
+    within, code = labels.subgroups, place.subgroup
     subgroup = None if within is None or code is None else within.names[code]
     return Optimum(place.attribute, subgroup, tuple(names[c] for c in floor.classes), floor.weights)
 

@@ -9,13 +9,13 @@ from operator import add
 import numpy as np
 
 from unsee.arrays import Floats, Ints
+from unsee.auc import class_auc, concordance
 from unsee.errors import UnseeWarning
 from unsee.labels import Classes, Quantity
 from unsee.projection.logistic import Newton, Slope, log_probabilities
 from unsee.projection.moments import FLAT, Comoments, Shifted
 from unsee.projection.overview import Overview, Place, Tally, merge_tallies, outcomes
-from unsee.ranking import class_auc, concordance
-from unsee.streaming.batches import Batch, Source
+from unsee.streaming.chunks import Chunk, Source
 from unsee.streaming.sampling import Sample
 
 _NO_PENALTY = 1e-13
@@ -73,7 +73,7 @@ def fit_floors(
     overview: Overview, places: Sequence[Place], source: Source, sample: Sample, scorer: Scorer
 ) -> dict[Place, Floor]:
     """Fit each model on the sample, then settle them all together in a few passes over all rows."""
-    design = scorer.design(sample.batch.X)
+    design = scorer.design(sample.chunk.X)
     classes = {place: _classes(overview, place, source) for place in places}
     solvers = {
         place: Newton(_start(overview.tallies[place], place, codes, design, sample), _NO_PENALTY)
@@ -110,8 +110,8 @@ def _base_rates(tally: Tally, classes: Ints, n_scores: int) -> Floats:
 
 def _start(tally: Tally, place: Place, classes: Ints, design: Floats, sample: Sample) -> Floats:
     """The logistic weights that fit the sample."""
-    rows = place.rows(sample.batch.labels)
-    one_hot = outcomes(sample.batch.labels.hidden[place.attribute], rows)[:, classes]
+    rows = place.rows(sample.chunk.labels)
+    one_hot = outcomes(sample.chunk.labels.hidden[place.attribute], rows)[:, classes]
     one_hot, design = one_hot * sample.weights[rows, None], design[rows]
     ridge = _NO_PENALTY if sample.is_whole else _START_PENALTY
     solver = Newton(_base_rates(tally, classes, design.shape[1] - 1), ridge)
@@ -152,17 +152,17 @@ def _settle(
 
 
 def _tally(
-    scorer: Scorer, classes: Mapping[Place, Ints], weights: Mapping[Place, Floats], batch: Batch
+    scorer: Scorer, classes: Mapping[Place, Ints], weights: Mapping[Place, Floats], chunk: Chunk
 ) -> dict[Place, Tally]:
     """For each place, the scores and then `Z − P`; or the scores and then a quantity."""
-    X = Shifted.of(batch.X)
-    all_design, tallies = scorer.design(batch.X), {}
+    X = Shifted.of(chunk.X)
+    all_design, tallies = scorer.design(chunk.X), {}
     for place, codes in classes.items():
-        rows = place.rows(batch.labels)
+        rows = place.rows(chunk.labels)
         if not len(rows):
             continue
         design, slope = all_design[rows], None
-        missed = outcomes(batch.labels.hidden[place.attribute], rows)
+        missed = outcomes(chunk.labels.hidden[place.attribute], rows)
         if len(codes):
             one_hot, logs = missed[:, codes], log_probabilities(design, weights[place])
             slope, missed = Slope.at(design, one_hot, logs), (one_hot - np.exp(logs))[:, 1:]
@@ -188,7 +188,7 @@ def _regress(tally: Tally, n_scores: int) -> tuple[Floats, Floats]:
 
 
 def _auc(place: Place, classes: Ints, weights: Floats, design: Floats, sample: Sample) -> float:
-    rows, label = place.rows(sample.batch.labels), sample.batch.labels.hidden[place.attribute]
+    rows, label = place.rows(sample.chunk.labels), sample.chunk.labels.hidden[place.attribute]
     if isinstance(label, Classes):
         logs = np.zeros((len(rows), len(label.names)))
         logs[:, classes] = log_probabilities(design[rows], weights)

@@ -26,7 +26,7 @@ def log_probabilities(design: Floats, weights: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Slope:
-    """The summed log loss of `n` rows, with its first two derivatives. Those of batches add up."""
+    """The summed log loss of `n` rows, with its first two derivatives. Those of chunks add up."""
 
     n: float
     loss: float

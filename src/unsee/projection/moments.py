@@ -1,4 +1,4 @@
-"""Means and covariances that add up over batches, and the coordinates that they define."""
+"""Means and covariances that add up over chunks, and the coordinates that they define."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -12,7 +12,7 @@ from unsee.labels import Classes, Quantity
 from unsee.projection.kept import Kept
 from unsee.projection.moments import Moments
 from unsee.projection.overview import Place
-from unsee.streaming.batches import Batch, Source
+from unsee.streaming.chunks import Chunk, Source
 from unsee.streaming.sampling import Sample
 
 _EXACT_FIT = 1e-7
@@ -25,13 +25,13 @@ _COUNTEREXAMPLES = 200
 class Obstacle:
     """Kept labels that give the hidden one away, none of them needlessly named, and how.
 
-    `doubt` is positive for the rows of a batch that contradict this. If `is_twin`, the labels
+    `doubt` is positive for the rows of a chunk that contradict this. If `is_twin`, the labels
     themselves are at fault, whichever classifiers read them.
     """
 
     culprits: tuple[str, ...]
     reason: str
-    doubt: Callable[[Batch], Floats]
+    doubt: Callable[[Chunk], Floats]
     is_twin: bool = False
 
     def __str__(self) -> str:
@@ -51,9 +51,9 @@ class Inquiry:
         """Why no projection that keeps the scores hides the label here."""
         return self.examine(place)[0]
 
-    def examine(self, place: Place) -> tuple[Obstacle | None, Batch]:
+    def examine(self, place: Place) -> tuple[Obstacle | None, Chunk]:
         """The obstacle, and the rows that settle it: the sample's, and any that refuted one."""
-        evidence = self.sample.batch.take(place.rows(self.sample.batch.labels))
+        evidence = self.sample.chunk.take(place.rows(self.sample.chunk.labels))
         while obstacle := self._suspect(evidence, place):
             if self.sample.is_whole:
                 break
@@ -61,10 +61,10 @@ class Inquiry:
             against = self.source.reduce(doubters, partial(_merge_doubters, obstacle))
             if not len(against.X):
                 break
-            evidence = Batch.join([evidence, against])
+            evidence = Chunk.join([evidence, against])
         return obstacle, evidence
 
-    def _suspect(self, evidence: Batch, place: Place) -> Obstacle | None:
+    def _suspect(self, evidence: Chunk, place: Place) -> Obstacle | None:
         def given_away(names: Sequence[str]) -> Obstacle | None:
             normals = self.moments.whiten(self.kept.only(names))
             if not len(normals):
@@ -81,11 +81,11 @@ class Inquiry:
         return given_away(_fewest(self.kept.names, lambda names: given_away(names) is not None))
 
 
-def _scores(mean: Floats, normals: Floats, batch: Batch) -> Floats:
-    return (batch.X - mean) @ normals.T
+def _scores(mean: Floats, normals: Floats, chunk: Chunk) -> Floats:
+    return (chunk.X - mean) @ normals.T
 
 
-def _twin(evidence: Batch, attribute: int) -> Obstacle | None:
+def _twin(evidence: Chunk, attribute: int) -> Obstacle | None:
     """A kept label whose class tells the hidden class, so that to read one is to read the other."""
     hidden = evidence.labels.hidden[attribute]
     for index, label in enumerate(evidence.labels.kept):
@@ -101,22 +101,22 @@ def _twin(evidence: Batch, attribute: int) -> Obstacle | None:
     return None
 
 
-def _new_pairs(occurs: Floats, index: int, attribute: int, batch: Batch) -> Floats:
-    label = batch.labels.kept[index]
+def _new_pairs(occurs: Floats, index: int, attribute: int, chunk: Chunk) -> Floats:
+    label = chunk.labels.kept[index]
     assert isinstance(label, Classes)
-    return 1.0 * (label.known & ~occurs[label.codes, _cells(batch, attribute)])
+    return 1.0 * (label.known & ~occurs[label.codes, _cells(chunk, attribute)])
 
 
 def _exact_fit(
-    evidence: Batch, attribute: int, score: Callable[[Batch], Floats], names: tuple[str, ...]
+    evidence: Chunk, attribute: int, score: Callable[[Chunk], Floats], names: tuple[str, ...]
 ) -> Obstacle | None:
     scores, values = score(evidence), _cells(evidence, attribute)
     centre, level = scores.mean(axis=0), values.mean()
     weights = np.linalg.lstsq(scores - centre, values - level, rcond=_EXACT_FIT)[0]
     slack = _EXACT_FIT * values.std()
 
-    def doubt(batch: Batch) -> Floats:
-        return np.abs(_cells(batch, attribute) - level - (score(batch) - centre) @ weights) - slack
+    def doubt(chunk: Chunk) -> Floats:
+        return np.abs(_cells(chunk, attribute) - level - (score(chunk) - centre) @ weights) - slack
 
     if doubt(evidence).max() > 0:
         return None
@@ -124,7 +124,7 @@ def _exact_fit(
 
 
 def _separation(
-    evidence: Batch, attribute: int, score: Callable[[Batch], Floats], names: tuple[str, ...]
+    evidence: Chunk, attribute: int, score: Callable[[Chunk], Floats], names: tuple[str, ...]
 ) -> Obstacle | None:
     scores, hidden = score(evidence), evidence.labels.hidden[attribute]
     assert isinstance(hidden, Classes)
@@ -140,34 +140,34 @@ def _separation(
     else:
         return None
 
-    def doubt(batch: Batch) -> Floats:
-        heights = score(batch) @ np.asarray(plane.normal) - plane.offset
+    def doubt(chunk: Chunk) -> Floats:
+        heights = score(chunk) @ np.asarray(plane.normal) - plane.offset
         # The smallest float makes a row on the hyperplane count against it.
-        wrong_side = np.where(_cells(batch, attribute) == code, -heights, heights)
+        wrong_side = np.where(_cells(chunk, attribute) == code, -heights, heights)
         return wrong_side + np.finfo(np.float64).tiny
 
     reason = f"keeps scores that alone separate {hidden.names[code]!r} from the other rows"
     return Obstacle(names, reason, doubt)
 
 
-def _cells(batch: Batch, attribute: int) -> np.ndarray:
-    label = batch.labels.hidden[attribute]
+def _cells(chunk: Chunk, attribute: int) -> np.ndarray:
+    label = chunk.labels.hidden[attribute]
     return label.values if isinstance(label, Quantity) else label.codes
 
 
-def _doubters(obstacle: Obstacle, place: Place, heard: Ints, batch: Batch) -> Batch:
-    rows = place.rows(batch.labels)
-    return _worst(obstacle, batch.take(rows[~np.isin(batch.numbers[rows], heard)]))
+def _doubters(obstacle: Obstacle, place: Place, heard: Ints, chunk: Chunk) -> Chunk:
+    rows = place.rows(chunk.labels)
+    return _worst(obstacle, chunk.take(rows[~np.isin(chunk.numbers[rows], heard)]))
 
 
-def _merge_doubters(obstacle: Obstacle, first: Batch, second: Batch) -> Batch:
-    return _worst(obstacle, Batch.join([first, second]))
+def _merge_doubters(obstacle: Obstacle, first: Chunk, second: Chunk) -> Chunk:
+    return _worst(obstacle, Chunk.join([first, second]))
 
 
-def _worst(obstacle: Obstacle, batch: Batch) -> Batch:
-    doubts = obstacle.doubt(batch)
+def _worst(obstacle: Obstacle, chunk: Chunk) -> Chunk:
+    doubts = obstacle.doubt(chunk)
     rows = np.sort(np.argsort(-doubts, kind="stable")[:_COUNTEREXAMPLES])
-    return batch.take(rows[doubts[rows] > 0])
+    return chunk.take(rows[doubts[rows] > 0])
 
 
 def _fewest(names: Sequence[str], suffice: Callable[[Sequence[str]], bool]) -> tuple[str, ...]:

@@ -12,7 +12,8 @@ from unsee.errors import InputError
 from unsee.labels import MISSING, Label, Quantity
 from unsee.projection.logistic import Slope
 from unsee.projection.moments import Comoments, Moments, Shifted
-from unsee.streaming.batches import Batch, Labels, Source
+from unsee.roles import Labels
+from unsee.streaming.chunks import Chunk, Source
 from unsee.streaming.sampling import count_classes
 
 _Key = TypeVar("_Key")
@@ -27,14 +28,14 @@ class Place(NamedTuple):
     def rows(self, labels: Labels) -> Ints:
         """The rows that lie here and have the label."""
         inside = labels.hidden[self.attribute].known
-        if labels.within and self.subgroup is not None:
-            inside = inside & (labels.within.codes == self.subgroup)
+        if labels.subgroups and self.subgroup is not None:
+            inside = inside & (labels.subgroups.codes == self.subgroup)
         return np.flatnonzero(inside)
 
 
 @dataclass(frozen=True)
 class Tally:
-    """How a few columns about a label vary with each other and with X. Those of batches add up."""
+    """How a few columns about a label vary with each other and with X. Those of chunks add up."""
 
     own: Comoments
     cross: Comoments
@@ -84,16 +85,16 @@ def merge_tallies(first: Mapping[_Key, Tally], second: Mapping[_Key, Tally]) -> 
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _overview(batch: Batch) -> Overview:
-    X, tallies = Shifted.of(batch.X), {}
+def _overview(chunk: Chunk) -> Overview:
+    X, tallies = Shifted.of(chunk.X), {}
     if not np.isfinite(X.drift).all():
-        batch.checked()
-    for place in _places(batch.labels):
-        rows = place.rows(batch.labels)
+        chunk.checked()
+    for place in _places(chunk.labels):
+        rows = place.rows(chunk.labels)
         if len(rows):
-            label = batch.labels.hidden[place.attribute]
+            label = chunk.labels.hidden[place.attribute]
             tallies[place] = _tally(Shifted.of(outcomes(label, rows)), X.take(rows))
-    return Overview(Moments.of(X), count_classes(batch.labels), tallies)
+    return Overview(Moments.of(X), count_classes(chunk.labels), tallies)
 
 
 def _tally(Z: Shifted, X: Shifted) -> Tally:
@@ -106,6 +107,6 @@ def _tally(Z: Shifted, X: Shifted) -> Tally:
 
 
 def _places(labels: Labels) -> Iterator[Place]:
-    present = np.unique(labels.within.codes).tolist() if labels.within else []
+    present = np.unique(labels.subgroups.codes).tolist() if labels.subgroups else []
     for attribute in range(len(labels.hidden)):
         yield from (Place(attribute, code) for code in [None, *present] if code != MISSING)

@@ -14,9 +14,10 @@ from unsee.projection.kept import Kept
 from unsee.projection.obstacles import Inquiry, Obstacle
 from unsee.projection.overview import Overview, Place
 from unsee.projection.targets import impossible
-from unsee.streaming.batches import Batch, Labels
+from unsee.roles import Labels
+from unsee.streaming.chunks import Chunk
 
-_Method = Callable[[Batch, Floats], tuple[Floats, Overlap]]
+_Method = Callable[[Chunk, Floats], tuple[Floats, Overlap]]
 
 
 def check_two_groups(method: str, labels: Labels, overview: Overview) -> None:
@@ -28,8 +29,8 @@ def check_two_groups(method: str, labels: Labels, overview: Overview) -> None:
         problem = f"{label.name!r} is a quantity"
     elif n_groups > 2:
         problem = f"{label.name!r} has {n_groups} groups"
-    elif labels.within:
-        problem = f"there are subgroups by {labels.within.name!r}"
+    elif labels.subgroups:
+        problem = f"there are subgroups by {labels.subgroups.name!r}"
     else:
         return
     raise InputError(
@@ -38,7 +39,7 @@ def check_two_groups(method: str, labels: Labels, overview: Overview) -> None:
     )
 
 
-def kirchberger(rows: Batch, normals: Floats) -> tuple[Floats, Overlap]:
+def kirchberger(rows: Chunk, normals: Floats) -> tuple[Floats, Overlap]:
     """Theorem 6 with Lemma 7's perturbation; without it if the hulls of the scores only touch."""
     p, q = _sides(rows)
     P, Q = rows.X[p], rows.X[q]
@@ -53,7 +54,7 @@ def kirchberger(rows: Batch, normals: Floats) -> tuple[Floats, Overlap]:
     return found.directions, Overlap(rows.numbers[p], rows.numbers[q], renumbered)
 
 
-def max_overlap(rows: Batch, normals: Floats) -> tuple[Floats, Overlap]:
+def max_overlap(rows: Chunk, normals: Floats) -> tuple[Floats, Overlap]:
     """The direction after which the SVM overlap is largest (Appendix A)."""
     p, q = _sides(rows)
     found = geometry.max_overlap(rows.X[p], rows.X[q], normals)
@@ -70,7 +71,7 @@ def move_hyperplanes(inquiry: Inquiry, obstacle: Obstacle, time_limit: float | N
 
     Raises `ImpossibleError` if none can serve, and `UndecidedError` if that stays unknown.
     """
-    rows, kept = inquiry.sample.batch, inquiry.kept
+    rows, kept = inquiry.sample.chunk, inquiry.kept
     hidden, labels = rows.labels.hidden[0], rows.labels.kept
     p, q = _sides(rows)
     is_free = len(kept.owners) == len(labels) and kept.names == [label.name for label in labels]
@@ -101,14 +102,14 @@ class UndecidedError(InputError):
     """A search ended with neither a projection nor a proof that there is none."""
 
 
-def _sides(rows: Batch) -> tuple[Ints, Ints]:
+def _sides(rows: Chunk) -> tuple[Ints, Ints]:
     label = rows.labels.hidden[0]
     assert isinstance(label, Classes)
     first, second = np.flatnonzero(label.counts)
     return np.flatnonzero(label.codes == second), np.flatnonzero(label.codes == first)
 
 
-def _parts(rows: Batch, label: Label) -> bool:
+def _parts(rows: Chunk, label: Label) -> bool:
     """Whether every row has one of the label's two classes, and a hyperplane parts those."""
     if not (isinstance(label, Classes) and label.known.all() and (label.counts > 0).sum() == 2):
         return False

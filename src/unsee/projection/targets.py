@@ -9,7 +9,7 @@ from unsee.errors import ImpossibleError
 from unsee.labels import Classes, Label, Quantity, check_varies
 from unsee.projection.obstacles import Inquiry, Obstacle
 from unsee.projection.overview import Overview, Place, Tally
-from unsee.streaming.batches import Labels
+from unsee.roles import Labels
 
 MIN_SUBGROUP_ROWS = 20
 """Below this, a subgroup's direction is mostly noise, and would still cost a dimension."""
@@ -45,7 +45,7 @@ def screen_subgroups(
 ) -> Iterator[tuple[Place, Subgroup]]:
     """A record of each label in each subgroup, with its problem if it has one, and no floor yet."""
     for attribute, label in enumerate(labels.hidden):
-        for code, name in enumerate(labels.within.names if labels.within else ()):
+        for code, name in enumerate(labels.subgroups.names if labels.subgroups else ()):
             place = Place(attribute, code)
             tally = overview.tallies.get(place)
             n_rows = tally.own.n if tally else 0

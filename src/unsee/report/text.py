@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
+from unsee.messages import listed, printable
 from unsee.probing.findings import Conclusion, Measurements, ProbeResult, SubgroupResult
 from unsee.probing.scoring import CHANCE
 from unsee.report import captions
 from unsee.report.captions import figure, span
-from unsee.wording import listed, printable
 
 _N_LISTED_COLUMNS = 5
 

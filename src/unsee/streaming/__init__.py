@@ -1,1 +1,1 @@
-"""Go through rows a batch at a time, whether they lie in memory, in a file or on a Dask cluster."""
+"""Go through rows a chunk at a time, whether they lie in memory, in a file or on a Dask cluster."""

@@ -1,4 +1,4 @@
-"""Hand batches that are read here to the workers of a Dask cluster."""
+"""Hand chunks that are read here to the workers of a Dask cluster."""
 
 import warnings
 from collections import deque
@@ -9,7 +9,8 @@ from functools import reduce
 from typing import Any, TypeVar
 
 from unsee.errors import InputError
-from unsee.streaming.batches import Batch, Labels, Stream, Summary
+from unsee.roles import Labels
+from unsee.streaming.chunks import Chunk, Stream, Summary
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -72,7 +73,7 @@ def spread(
 
 @dataclass(frozen=True)
 class OnCluster:
-    """A `Source` whose batches are summarised by `spread`."""
+    """A `Source` whose chunks are summarised by `spread`."""
 
     stream: Stream
     client: Any
@@ -82,7 +83,7 @@ class OnCluster:
         return self.stream.labels
 
     def reduce(
-        self, summarise: Callable[[Batch], Summary], merge: Callable[[Summary, Summary], Summary]
+        self, summarise: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
     ) -> Summary:
         return reduce(
             merge, (summary for _, summary in spread(summarise, self.stream, self.client))

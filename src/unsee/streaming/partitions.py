@@ -11,9 +11,10 @@ import numpy as np
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
-from unsee.streaming.batches import Batch, InMemory, Labels, Summary
+from unsee.roles import Labels, Roles
 from unsee.streaming.blocks import as_rows, map_blocks
-from unsee.streaming.sampling import lots
+from unsee.streaming.chunks import Chunk, InMemory, Summary
+from unsee.streaming.sampling import row_hashes
 
 
 def is_dask(value: Any) -> bool:
@@ -28,7 +29,7 @@ def gather(columns: Any) -> Any:
     return columns.compute() if is_dask(columns) else columns
 
 
-def stand_in(X: Any) -> Any:
+def empty_like(X: Any) -> Any:
     """An in-memory table without rows that has the columns of the Dask collection `X`."""
     if X.ndim != 2 or np.isnan(X.shape[1]) or X.shape[1] == 0:
         raise InputError(
@@ -47,14 +48,14 @@ class Partitions:
 
     parts: Sequence[Any]
     bounds: Sequence[int]
-    labels: Labels = Labels()  # noqa: RUF009
+    labels: Labels = Roles()  # noqa: RUF009
 
     @classmethod
     def of(cls, X: Any) -> "Partitions":
         """Costs one pass, unless `X` is an array whose chunk sizes are known."""
         import dask
 
-        stand_in(X)
+        empty_like(X)
         is_frame = hasattr(X, "columns")
         parts = X.to_delayed() if is_frame else list(X.rechunk({1: -1}).to_delayed()[:, 0])
         if is_frame or np.isnan(X.shape[0]):
@@ -70,13 +71,13 @@ class Partitions:
         return self.bounds[-1]
 
     def reduce(
-        self, summarise: Callable[[Batch], Summary], merge: Callable[[Summary, Summary], Summary]
+        self, summarise: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
     ) -> Summary:
         """One pass on the workers. Only summaries travel, and they merge pair by pair."""
         from dask import delayed
 
         level = [
-            delayed(partial(_reduce, summarise, merge, self.labels.take(slice(*span)), span[0]))(
+            delayed(partial(_reduce, summarise, merge, self.labels.select(slice(*span)), span[0]))(
                 part
             )
             for part, span in zip(self.parts, pairwise(self.bounds), strict=True)
@@ -87,28 +88,30 @@ class Partitions:
             level = merged + level[2 * len(merged) :]
         return level[0].compute()
 
-    def sample(self, size: int) -> Batch:
+    def sample(self, size: int) -> Chunk:
         """`size` rows or all of them, in order: the same ones however the table is cut."""
-        draws = lots(np.arange(self.n_rows))
+        draws = row_hashes(np.arange(self.n_rows))
         limit = np.partition(draws, size)[size] if size < self.n_rows else 1.0
-        parts = self.reduce(lambda batch: [batch.checked().take(lots(batch.numbers) < limit)], add)
-        return Batch.join(parts)
+        parts = self.reduce(
+            lambda chunk: [chunk.checked().take(row_hashes(chunk.numbers) < limit)], add
+        )
+        return Chunk.join(parts)
 
-    def map(self, function: Callable[[Batch], Floats], width: int, dtype: Any) -> Any:
-        """A lazy array of `function` of each batch: `width` numbers for each of its rows."""
+    def map(self, function: Callable[[Chunk], Floats], width: int, dtype: Any) -> Any:
+        """A lazy array of `function` of each chunk: `width` numbers for each of its rows."""
         from dask import array, delayed
 
         pieces = []
         for part, (start, stop) in zip(self.parts, pairwise(self.bounds), strict=True):
             if start < stop:
-                task = partial(_map, function, self.labels.take(slice(start, stop)), start, dtype)
+                task = partial(_map, function, self.labels.select(slice(start, stop)), start, dtype)
                 pieces.append(array.from_delayed(delayed(task)(part), (stop - start, width), dtype))
         return array.concatenate(pieces)
 
 
 def map_lazily(function: Callable[[Floats], Floats], X: Any) -> Any:
     """`map_blocks` for a `function` that keeps the columns: a lazy Dask table like `X`."""
-    meta = stand_in(X)
+    meta = empty_like(X)
     task = partial(_map_like, function)
     if hasattr(X, "columns"):
         return X.map_partitions(task, meta=task(meta))
@@ -116,7 +119,7 @@ def map_lazily(function: Callable[[Floats], Floats], X: Any) -> Any:
 
 
 def _reduce(
-    summarise: Callable[[Batch], Summary],
+    summarise: Callable[[Chunk], Summary],
     merge: Callable[[Summary, Summary], Summary],
     labels: Labels,
     start: int,
@@ -126,10 +129,10 @@ def _reduce(
 
 
 def _map(
-    function: Callable[[Batch], Floats], labels: Labels, start: int, dtype: Any, part: Any
+    function: Callable[[Chunk], Floats], labels: Labels, start: int, dtype: Any, part: Any
 ) -> Floats:
-    batches = InMemory(as_rows(part), labels, start)
-    return np.concatenate([function(batch.checked()) for batch in batches], dtype=dtype)
+    chunks = InMemory(as_rows(part), labels, start)
+    return np.concatenate([function(chunk.checked()) for chunk in chunks], dtype=dtype)
 
 
 def _map_like(function: Callable[[Floats], Floats], part: Any) -> Any:

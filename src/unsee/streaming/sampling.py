@@ -7,7 +7,8 @@ import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.labels import MISSING, Classes, Label
-from unsee.streaming.batches import Batch, Labels, Source
+from unsee.roles import Labels
+from unsee.streaming.chunks import Chunk, Source
 
 _ROWS_PER_CLASS = 500
 
@@ -16,12 +17,12 @@ _ROWS_PER_CLASS = 500
 class Sample:
     """Some rows of a table, and for each how many rows it stands for."""
 
-    batch: Batch
+    chunk: Chunk
     weights: Floats
     is_whole: bool
 
 
-def lots(numbers: Ints) -> Floats:
+def row_hashes(numbers: Ints) -> Floats:
     """For each row number a fixed draw from [0, 1), by the SplitMix64 hash."""
     bits = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)]:
@@ -30,7 +31,7 @@ def lots(numbers: Ints) -> Floats:
 
 
 def count_classes(labels: Labels) -> Ints:
-    """How many rows each class has, for `draw`. The counts of batches add up."""
+    """How many rows each class has, for `draw`. The counts of chunks add up."""
     counts = [np.bincount(codes + 1, minlength=size + 1)[1:] for codes, size in _strata(labels)]
     return np.concatenate([np.zeros(0, int), *counts])
 
@@ -43,23 +44,25 @@ def draw(source: Source, size: int, n_rows: int, counts: Ints) -> Sample:
     quota = min(_ROWS_PER_CLASS, size / max(1, int(np.count_nonzero(counts))))
     class_chances = quota / np.maximum(counts, 1)
 
-    def chances(batch: Batch) -> Floats:
-        chance, start = np.full(len(batch.X), size / n_rows), 0
-        for codes, n_classes in _strata(batch.labels):
+    def chances(chunk: Chunk) -> Floats:
+        chance, start = np.full(len(chunk.X), size / n_rows), 0
+        for codes, n_classes in _strata(chunk.labels):
             own = np.append(class_chances[start : start + n_classes], 0)  # MISSING is the last.
             chance = np.maximum(chance, own[codes])
             start += n_classes
         return np.minimum(chance, 1)
 
-    parts = source.reduce(lambda batch: [batch.take(lots(batch.numbers) < chances(batch))], add)
-    drawn = Batch.join(parts)
+    parts = source.reduce(
+        lambda chunk: [chunk.take(row_hashes(chunk.numbers) < chances(chunk))], add
+    )
+    drawn = Chunk.join(parts)
     return Sample(drawn, 1 / chances(drawn), len(drawn.X) == n_rows)
 
 
 def _strata(labels: Labels) -> list[tuple[Ints, int]]:
     """Codes and their number: for each label, and for each hidden one inside the subgroups."""
     strata = [_codes(label) for label in (*labels.hidden, *labels.kept)]
-    if within := labels.within:
+    if within := labels.subgroups:
         for codes, size in strata[: len(labels.hidden)]:
             known = (codes != MISSING) & within.known
             crossed = np.where(known, within.codes * size + codes, MISSING)

@@ -11,7 +11,7 @@ from unsee.tables.output import Block
 from unsee.tables.reader import open_table
 from unsee.tables.recipe import Recipe
 from unsee.tables.screening import choose_features, why_no_feature
-from unsee.tables.table import ROW, WORD, CellBatch, Hints, NoHeaderError, Table
+from unsee.tables.table import ROW, WORD, CellChunk, NoHeaderError, ReadOptions, Table
 from unsee.tables.writer import check_output, check_writable, replacing, write_blocks
 
 __all__ = [
@@ -20,14 +20,14 @@ __all__ = [
     "WORD",
     "Block",
     "Categories",
-    "CellBatch",
+    "CellChunk",
     "Column",
     "Encoding",
-    "Hints",
     "Kind",
     "LabelColumn",
     "NoHeaderError",
     "Numbers",
+    "ReadOptions",
     "Recipe",
     "Scaling",
     "Table",

@@ -1,6 +1,6 @@
-"""What one pass learns of each column, and reading any batch by it.
+"""What one pass learns of each column, and reading any chunk by it.
 
-The statistics merge, so they do not depend on where the batches begin.
+The statistics merge, so they do not depend on where the chunks begin.
 """
 
 import math
@@ -15,14 +15,14 @@ import numpy as np
 import polars as pl
 
 from unsee.arrays import Floats, Ints
-from unsee.caller import option
 from unsee.errors import InputError, UnseeWarning
 from unsee.labels import MISSING
+from unsee.messages import option
 from unsee.tables import limits
 from unsee.tables.kinds import Kind, plain_numbers, settle_kinds
 from unsee.tables.numerals import read_both_ways
 from unsee.tables.spelling import NO_NUMBER, as_text, tidy, value_key
-from unsee.tables.table import CellBatch, Table
+from unsee.tables.table import CellChunk, Table
 
 _LISTED_STRAYS = 3
 _TRACKED_NUMBERS = 1000
@@ -49,25 +49,25 @@ class Numbers:
     n_strays: int = 0
     strays: list[str] = field(default_factory=list)
 
-    def values(self, batch: CellBatch) -> Floats:
+    def values(self, chunk: CellChunk) -> Floats:
         """NaN where a cell is missing or no number. float32 stays so. Not to be written to."""
-        return self._parse(batch.cells[self.name])[0]
+        return self._parse(chunk.cells[self.name])[0]
 
-    def to_series(self, batch: CellBatch) -> pl.Series:
+    def to_series(self, chunk: CellChunk) -> pl.Series:
         """The values for writing, whole numbers without a decimal point."""
-        cells = batch.cells[self.name]
+        cells = chunk.cells[self.name]
         if cells.dtype.is_integer():
             return cells.alias(self.name)
-        series = pl.Series(self.name, self.values(batch), nan_to_null=True)
+        series = pl.Series(self.name, self.values(chunk), nan_to_null=True)
         is_exact = self.is_whole and max(-self.low, self.high) < 2**53 and cells.dtype == pl.String
         return series.cast(pl.Int64) if is_exact else series
 
-    def add(self, batch: CellBatch) -> None:
-        cells = batch.cells[self.name]
+    def add(self, chunk: CellChunk) -> None:
+        cells = chunk.cells[self.name]
         values, strays = self._parse(cells)
         self.n_strays += len(strays)
         for row in strays[: _LISTED_STRAYS - len(self.strays)].tolist():
-            self.strays.append(f"{str(cells[row])!r} in {batch.place(self.name, row)}")
+            self.strays.append(f"{str(cells[row])!r} in {chunk.place(self.name, row)}")
         known = values[~np.isnan(values)].astype(np.float64, copy=False)
         self.n_missing += len(values) - len(known)
         if len(known):
@@ -120,9 +120,9 @@ class Categories:
     def is_overfull(self) -> bool:
         return len(self.tally) > limits.MAX_VALUES
 
-    def add(self, batch: CellBatch) -> None:
+    def add(self, chunk: CellChunk) -> None:
         if not self.is_overfull:
-            counts = as_text(batch.cells[self.name]).rename("cell").value_counts()
+            counts = as_text(chunk.cells[self.name]).rename("cell").value_counts()
             self.tally.update(dict(counts.head(limits.MAX_VALUES + 1).iter_rows()))
 
     @cached_property
@@ -145,17 +145,17 @@ class Categories:
         """Whether some spelling was taken for another one."""
         return any(len(group) > 1 for group in self._spellings)
 
-    def codes(self, batch: CellBatch) -> Ints:
+    def codes(self, chunk: CellChunk) -> Ints:
         """Indices of `levels`, or `MISSING`."""
         if not self.levels:
-            return np.full(batch.n_rows, MISSING)
-        cells = as_text(batch.cells[self.name])
+            return np.full(chunk.n_rows, MISSING)
+        cells = as_text(chunk.cells[self.name])
         codes = cells.replace_strict(self._code_of, default=MISSING, return_dtype=pl.Int64)
         return codes.to_numpy()
 
-    def to_series(self, batch: CellBatch) -> pl.Series:
+    def to_series(self, chunk: CellChunk) -> pl.Series:
         """The values for writing, each in its usual spelling."""
-        return pl.Series(self.name, [*self.levels, None], pl.String).gather(self.codes(batch))
+        return pl.Series(self.name, [*self.levels, None], pl.String).gather(self.codes(chunk))
 
     @cached_property
     def _tidied(self) -> dict[str, str]:
@@ -203,9 +203,9 @@ def survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> dic
         else Categories(name)
         for name in names
     }
-    for batch in table.batches():
+    for chunk in table.chunks():
         for column in columns.values():
-            column.add(batch)
+            column.add(chunk)
     for column in columns.values():
         if isinstance(column, Numbers) and column.n_strays:
             _warn_of_strays(column)

@@ -11,12 +11,12 @@ import numpy as np
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError, UnseeWarning
 from unsee.labels import MISSING
+from unsee.messages import listed
 from unsee.tables.columns import Categories, Column, Numbers
 from unsee.tables.kinds import Kind
 from unsee.tables.limits import check_width
 from unsee.tables.spelling import value_key
-from unsee.tables.table import CellBatch, Table
-from unsee.wording import listed
+from unsee.tables.table import CellChunk, Table
 
 MAX_CATEGORIES = 50
 """The most categories of one column that get a feature each. Rarer ones share one."""
@@ -43,8 +43,8 @@ class Scaling:
     def feature_names(self) -> list[str]:
         return [self.column]
 
-    def encode(self, column: Numbers, batch: CellBatch, out: Floats) -> None:
-        values = column.values(batch)
+    def encode(self, column: Numbers, chunk: CellChunk, out: Floats) -> None:
+        values = column.values(chunk)
         if column.n_missing:
             values = np.where(np.isnan(values), np.float64(self.fill), values)
         # Halves cannot overflow in a difference.
@@ -74,12 +74,12 @@ class OneHot:
         extra = ["(other)"] * bool(self.rare) + ["(missing)"] * self.has_missing
         return [f"{self.column}={value}" for value in (*self.levels, *extra)]
 
-    def encode(self, column: Categories, batch: CellBatch, out: Floats) -> None:
+    def encode(self, column: Categories, chunk: CellChunk, out: Floats) -> None:
         """A value that has no feature leaves its row at zero."""
         features = self._features(column.levels)
         features[features == MISSING] = len(self.levels) if self.rare else MISSING
         features = np.append(features, out.shape[1] - 1 if self.has_missing else MISSING)
-        features = features[column.codes(batch)]
+        features = features[column.codes(chunk)]
         rows = np.flatnonzero(features != MISSING)
         out[rows, features[rows]] = 1
 
@@ -164,11 +164,11 @@ class Encoding:
                         "was fitted on. Check their unit."
                     )
 
-    def transform(self, columns: Sequence[Column], batch: CellBatch) -> Floats:
-        """The features of a batch, stored column by column. `columns` go with the parts in turn."""
-        X = np.zeros((batch.n_rows, len(self.feature_names)), self.dtype, order="F")
+    def transform(self, columns: Sequence[Column], chunk: CellChunk) -> Floats:
+        """The features of a chunk, stored column by column. `columns` go with the parts in turn."""
+        X = np.zeros((chunk.n_rows, len(self.feature_names)), self.dtype, order="F")
         for (part, span), column in zip(self._spans(), columns, strict=True):
-            part.encode(column, batch, X[:, span])  # type: ignore[arg-type]
+            part.encode(column, chunk, X[:, span])  # type: ignore[arg-type]
         return X
 
     def to_own_units(self, X: Floats) -> Floats:

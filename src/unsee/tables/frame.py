@@ -14,7 +14,7 @@ from unsee.tables.limits import check_held
 from unsee.tables.reader import open_table
 from unsee.tables.screening import why_no_feature
 from unsee.tables.spelling import as_text
-from unsee.tables.table import WORD, CellBatch, Hints
+from unsee.tables.table import WORD, CellChunk, ReadOptions
 from unsee.validation import check_choice
 
 
@@ -35,7 +35,7 @@ def read_table(
     Missing values become null. Each argument means what the flag of its name does. Whatever was
     skipped or guessed comes as an `UnseeWarning`.
     """
-    hints = Hints(
+    options = ReadOptions(
         names=names.split(",") if isinstance(names, str) else names,
         sheet=None if sheet is None else str(sheet),
         header_line=header_line,
@@ -44,7 +44,7 @@ def read_table(
         encoding=encoding,
         may_be_one_column=True,
     )
-    table = open_table(Path(path), hints)
+    table = open_table(Path(path), options)
     kinds = forced_kinds(table, numbers, categories)
     words = [WORD] * table.has_words
     columns = survey(table, table.names[len(words) :], kinds)
@@ -53,12 +53,12 @@ def read_table(
         warnings.warn(note, UnseeWarning, stacklevel=2)
     verbatim = {*words, *(name for name, column in columns.items() if _names_rows(column))}
 
-    def series(name: str, batch: CellBatch) -> pl.Series:
+    def series(name: str, chunk: CellChunk) -> pl.Series:
         if name in verbatim:
-            return as_text(batch.cells[name]).replace("", None).alias(name)
-        return columns[name].to_series(batch)
+            return as_text(chunk.cells[name]).replace("", None).alias(name)
+        return columns[name].to_series(chunk)
 
-    return pl.concat(pl.DataFrame([series(n, b) for n in table.names]) for b in table.batches())
+    return pl.concat(pl.DataFrame([series(n, b) for n in table.names]) for b in table.chunks())
 
 
 def _names_rows(column: Column) -> bool:

@@ -41,7 +41,7 @@ class Input:
     def chunks(self) -> Iterator[bytes]:
         """The content in pieces, as far as the limit on unpacking allows."""
         with self.open() as stream:
-            while chunk := stream.read(limits.BATCH_BYTES):
+            while chunk := stream.read(limits.CHUNK_BYTES):
                 limits.check_unpacked(stream.tell(), self.size, self.name)
                 yield chunk
 
@@ -62,7 +62,7 @@ class Input:
 
     def _read_whole(self, stream: IO[bytes]) -> bytes:
         held = io.BytesIO()
-        while chunk := stream.read(limits.BATCH_BYTES):
+        while chunk := stream.read(limits.CHUNK_BYTES):
             held.write(chunk)
             limits.check_held(held.tell(), self.name)
         return held.getvalue()

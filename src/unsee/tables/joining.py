@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from unsee.caller import option
 from unsee.errors import InputError
+from unsee.messages import option
 from unsee.tables.limits import check_held
 from unsee.tables.spelling import as_text
-from unsee.tables.table import ROW, CellBatch, Table
+from unsee.tables.table import ROW, CellChunk, Table
 
 _LISTED_IDS = 3
 
@@ -39,38 +39,38 @@ def join_labels(table: Table, labels: Table, names: Sequence[str], id: str | Non
     else:
         rows, how = _by_row(table, labels, whole), "by row."
 
-    def read(needed: Collection[str] | None) -> Iterator[CellBatch]:
-        for batch in table.batches(needed):
-            own = rows[batch.start : batch.start + batch.n_rows]
+    def read(needed: Collection[str] | None) -> Iterator[CellChunk]:
+        for chunk in table.chunks(needed):
+            own = rows[chunk.start : chunk.start + chunk.n_rows]
             cells = {name: whole.cells[name].gather(own) for name in names}
             places = dict.fromkeys(names, partial(_place, labels.source, whole, own))
-            yield replace(batch, cells=batch.cells | cells, borrowed=places)
+            yield replace(chunk, cells=chunk.cells | cells, borrowed=places)
 
     notes = [*table.notes, *(f"{labels.source}: {note}" for note in labels.notes)]
     notes.append(f"The labels in {labels.source} are matched {how}")
     return Table(table.source, read, decimal=table.decimal, notes=notes, shape=table.shape)
 
 
-def _place(source: str, whole: CellBatch, rows: pl.Series, row: int) -> str:
+def _place(source: str, whole: CellChunk, rows: pl.Series, row: int) -> str:
     return f"{whole.place('', rows[row])} of {source}"
 
 
-def _held(table: Table) -> CellBatch:
-    batches, n_bytes = [], 0
-    for batch in table.batches():
-        batches.append(batch)
-        check_held(n_bytes := n_bytes + batch.n_bytes, table.source)
-    cells = {name: pl.concat(batch.cells[name] for batch in batches) for name in table.names}
-    lines = [batch.lines for batch in batches if batch.lines is not None]
-    return CellBatch(cells, np.concatenate(lines) if lines else None)
+def _held(table: Table) -> CellChunk:
+    chunks, n_bytes = [], 0
+    for chunk in table.chunks():
+        chunks.append(chunk)
+        check_held(n_bytes := n_bytes + chunk.n_bytes, table.source)
+    cells = {name: pl.concat(chunk.cells[name] for chunk in chunks) for name in table.names}
+    lines = [chunk.lines for chunk in chunks if chunk.lines is not None]
+    return CellChunk(cells, np.concatenate(lines) if lines else None)
 
 
-def _ids(batch: CellBatch, name: str) -> pl.Series:
-    return as_text(batch.cells[name]).str.strip_chars(" \t").replace("", None).rename("id")
+def _ids(chunk: CellChunk, name: str) -> pl.Series:
+    return as_text(chunk.cells[name]).str.strip_chars(" \t").replace("", None).rename("id")
 
 
 def _all_ids(table: Table, name: str) -> pl.Series:
-    return pl.concat(_ids(batch, name) for batch in table.batches([name]))
+    return pl.concat(_ids(chunk, name) for chunk in table.chunks([name]))
 
 
 def _row_numbers(cells: pl.Series, n_labels: int) -> pl.Series | None:
@@ -81,7 +81,7 @@ def _row_numbers(cells: pl.Series, n_labels: int) -> pl.Series | None:
 
 
 def _key_column(
-    labels: Table, whole: CellBatch, names: Sequence[str], id: str, ids: pl.Series
+    labels: Table, whole: CellChunk, names: Sequence[str], id: str, ids: pl.Series
 ) -> str | None:
     """The column that is called as the IDs are, or else the first other one that holds IDs."""
     others = (_ids(whole, name).alias(name) for name in labels.names if name not in names)
@@ -93,7 +93,7 @@ def _key_column(
     return labels.look_up(id) or next(alike, None)
 
 
-def _by_row(table: Table, labels: Table, whole: CellBatch) -> pl.Series:
+def _by_row(table: Table, labels: Table, whole: CellChunk) -> pl.Series:
     for name in labels.names:
         if (shared := table.look_up(name)) and _is_reordered(table, shared, _ids(whole, name)):
             raise InputError(
@@ -120,7 +120,7 @@ def _is_reordered(table: Table, name: str, keys: pl.Series) -> bool:
 
 
 def _by_id(
-    table: Table, labels: Table, whole: CellBatch, key: str, names: Sequence[str], ids: pl.Series
+    table: Table, labels: Table, whole: CellChunk, key: str, names: Sequence[str], ids: pl.Series
 ) -> tuple[pl.Series, str]:
     values = [whole.cells[name].alias(str(position)) for position, name in enumerate(names)]
     frame = pl.DataFrame([_ids(whole, key), *values]).with_row_index("row").drop_nulls("id")

@@ -6,11 +6,11 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from unsee.caller import option
 from unsee.errors import InputError
+from unsee.messages import option
 from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
 from unsee.tables.spelling import NO_NUMBER, name_words, tidy
-from unsee.tables.table import CellBatch, Table
+from unsee.tables.table import CellChunk, Table
 
 Kind: TypeAlias = Literal["numbers", "categories"]
 
@@ -48,9 +48,9 @@ def settle_kinds(
             marks[name] = "."
         else:
             evidence[name] = _ColumnEvidence(name, table.decimal)
-    for batch in table.batches(evidence) if evidence else ():
+    for chunk in table.chunks(evidence) if evidence else ():
         for column in evidence.values():
-            column.add(batch)
+            column.add(chunk)
     for name, column in evidence.items():
         marks[name] = column.decimal() if name in forced or column.shows_numbers() else None
     return marks
@@ -68,7 +68,7 @@ def _is_called_code(name: str) -> bool:
 
 @dataclass
 class _ColumnEvidence:
-    """Counts and flags that add up over batches. The sets stop growing once they decide."""
+    """Counts and flags that add up over chunks. The sets stop growing once they decide."""
 
     name: str
     usual_decimal: str | None
@@ -82,15 +82,15 @@ class _ColumnEvidence:
     letter_codes: set[str] = field(default_factory=set)
     ambiguous: str | None = None
 
-    def add(self, batch: CellBatch) -> None:
-        cells = batch.cells[self.name].cast(pl.String)
+    def add(self, chunk: CellChunk) -> None:
+        cells = chunk.cells[self.name].cast(pl.String)
         if not self.has_fraction:
             self.has_fraction = cells.str.contains(_FRACTION).any()
             self.is_padded |= cells.str.contains(_ZERO_PADDED).any()
         if self.usual_decimal == "." and (numbers := plain_numbers(cells)) is not None:
             self._add_plain(cells, numbers)
         else:
-            self._add_written(cells, batch)
+            self._add_written(cells, chunk)
 
     def _add_plain(self, cells: pl.Series, numbers: pl.Series) -> None:
         self.n_numbers += numbers.count()
@@ -98,7 +98,7 @@ class _ColumnEvidence:
         self.n_with_comma += int(cells.str.contains(_PLAIN_EITHER_WAY).sum())
         self._note_numbers(cells.filter(numbers.is_not_null()))
 
-    def _add_written(self, cells: pl.Series, batch: CellBatch) -> None:
+    def _add_written(self, cells: pl.Series, chunk: CellChunk) -> None:
         tally = cells.rename("raw").value_counts()
         tally = tally.with_columns(cell=tidy(tally["raw"]))
         tally = tally.filter(~pl.col("cell").str.to_lowercase().is_in(NO_NUMBER))
@@ -115,7 +115,7 @@ class _ColumnEvidence:
         unsettled = numbers.filter(pl.col("point") != pl.col("comma"))["raw"]
         if self.ambiguous is None and len(unsettled):
             row = cells.is_in(unsettled.implode()).arg_true()[0]
-            self.ambiguous = f"{cells[row]!r} in {batch.place(self.name, row)}"
+            self.ambiguous = f"{cells[row]!r} in {chunk.place(self.name, row)}"
 
     def _note_numbers(self, cells: pl.Series) -> None:
         if len(self.some_numbers) <= _MANY_NUMBERS:

@@ -12,13 +12,13 @@ FREE_UNPACKED_BYTES = 2**30
 MAX_PACKING = 200
 """How many times its own size a file may unpack to, once that is over `FREE_UNPACKED_BYTES`."""
 
-BATCH_CELLS = 2**21
-BATCH_BYTES = 2**23
+CHUNK_CELLS = 2**21
+CHUNK_BYTES = 2**23
 
 
-def batch_rows(n_columns: int) -> int:
-    """How many rows of this width make a batch."""
-    return max(1, BATCH_CELLS // max(1, n_columns))
+def chunk_rows(n_columns: int) -> int:
+    """How many rows of this width make a chunk."""
+    return max(1, CHUNK_CELLS // max(1, n_columns))
 
 
 def check_width(n_columns: int, source: str, noun: str = "columns") -> None:

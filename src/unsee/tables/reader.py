@@ -8,9 +8,9 @@ from unsee.errors import InputError
 from unsee.tables.formats import delimited, jsonl, npy, vectors
 from unsee.tables.formats.text import peek
 from unsee.tables.input import Input
-from unsee.tables.table import Hints, Table
+from unsee.tables.table import ReadOptions, Table
 
-_SNIFFED = Hints()
+_SNIFFED = ReadOptions()
 # A comment or a fence may come first, which the reader of JSON Lines then names.
 _JSON_LINES = re.compile(r'\s*(?:(?:#|//|```).*\n\s*){0,5}\{\s*["}]')
 _UNREAD = {
@@ -20,24 +20,26 @@ _UNREAD = {
 }
 
 
-def open_table(path: Path, hints: Hints = _SNIFFED) -> Table:
+def open_table(path: Path, options: ReadOptions = _SNIFFED) -> Table:
     """A file, gzipped or not, or standard input for `-`."""
     source = Input(path)
     for signature, kind in _UNREAD.items():
         if source.head.startswith(signature):
             raise InputError(f"{source.name} is {kind}. Save it as .xlsx, Parquet or CSV.")
     if read := _binary_reader(source):
-        return read(source, hints)
-    start = peek(source, hints.encoding)
+        return read(source, options)
+    start = peek(source, options.encoding)
     if _JSON_LINES.match(start):
-        return jsonl.read(source, hints)
+        return jsonl.read(source, options)
     if re.match(r'\s*\[\s*\{\s*"', start):
         raise InputError(f"{source.name} is one JSON list. Save it as JSON Lines, a row a line.")
-    is_delimited = hints.names or hints.spare_names or hints.separator or hints.header_line
-    return (None if is_delimited else vectors.read(source, hints)) or delimited.read(source, hints)
+    is_delimited = options.names or options.spare_names or options.separator or options.header_line
+    return (None if is_delimited else vectors.read(source, options)) or delimited.read(
+        source, options
+    )
 
 
-def _binary_reader(source: Input) -> Callable[[Input, Hints], Table] | None:
+def _binary_reader(source: Input) -> Callable[[Input, ReadOptions], Table] | None:
     """The libraries for Excel and Parquet take time and memory, so they load on demand."""
     if source.head.startswith(b"PK\x03\x04"):
         from unsee.tables.formats import excel

@@ -1,4 +1,4 @@
-"""A table as batches of rows, and finding a column by what a user calls it."""
+"""A table as chunks of rows, and finding a column by what a user calls it."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,8 +9,8 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from unsee.arrays import Ints
-from unsee.caller import phrase
 from unsee.errors import InputError
+from unsee.messages import phrase
 from unsee.tables.limits import check_width
 from unsee.tables.spelling import name_key
 
@@ -29,7 +29,7 @@ class NoHeaderError(InputError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hints:
+class ReadOptions:
     """What a file does not show by itself. Whatever is left out is sniffed.
 
     `spare_names` are lists of names to choose from by length, should the file have no header.
@@ -50,7 +50,7 @@ class Hints:
 
 
 @dataclass(frozen=True)
-class CellBatch:
+class CellChunk:
     """Rows that follow the first `start`. Each column holds text or numbers.
 
     `lines` are where the rows begin in a text file. `borrowed` has, for each column that came
@@ -70,11 +70,11 @@ class CellBatch:
     def n_bytes(self) -> int:
         return int(sum(column.estimated_size() for column in self.cells.values()))
 
-    def slices(self, n_rows: int) -> Iterator["CellBatch"]:
+    def slices(self, n_rows: int) -> Iterator["CellChunk"]:
         """The cells in runs of at most `n_rows` rows."""
         for offset in range(0, self.n_rows, n_rows):
             cells = {name: column.slice(offset, n_rows) for name, column in self.cells.items()}
-            yield CellBatch(cells, start=self.start + offset)
+            yield CellChunk(cells, start=self.start + offset)
 
     def place(self, column: str, row: int) -> str:
         """Where a user finds a cell."""
@@ -84,7 +84,7 @@ class CellBatch:
         return f"row {self.start + row + 1}{line}"
 
 
-Reader: TypeAlias = Callable[[Collection[str] | None], Iterator[CellBatch]]
+Reader: TypeAlias = Callable[[Collection[str] | None], Iterator[CellChunk]]
 """Makes one pass. If it is given the columns that are needed, it may leave out the others."""
 
 
@@ -93,7 +93,7 @@ class Table:
 
     `decimal` is the mark that settles a number such as 1,234, or None when the file does not
     show it. `notes` say what was skipped or guessed, and are complete after one pass. `first`
-    is a sample of the rows, for a reader whose first batch is costly.
+    is a sample of the rows, for a reader whose first chunk is costly.
     """
 
     def __init__(
@@ -101,7 +101,7 @@ class Table:
         source: str,
         read: Reader,
         *,
-        first: CellBatch | None = None,
+        first: CellChunk | None = None,
         decimal: str | None = ".",
         notes: list[str] | None = None,
         shape: Shape = "table",
@@ -109,9 +109,9 @@ class Table:
         self.source, self.decimal, self.shape = source, decimal, shape
         self.notes = [] if notes is None else notes
         self._read = read
-        self._cached: list[CellBatch] | None = None
+        self._cached: list[CellChunk] | None = None
         self._n_rows: int | None = None
-        first = first or next((batch for batch in read(None) if batch.n_rows), None)
+        first = first or next((chunk for chunk in read(None) if chunk.n_rows), None)
         if first is None or not first.n_rows:
             raise no_rows(source)
         self.types = {name: column.dtype for name, column in first.cells.items()}
@@ -124,27 +124,27 @@ class Table:
     @property
     def n_rows(self) -> int:
         """Takes a pass, unless one was made before."""
-        return self._n_rows or sum(batch.n_rows for batch in self.batches(self.names[:1]))
+        return self._n_rows or sum(chunk.n_rows for chunk in self.chunks(self.names[:1]))
 
     @property
     def has_words(self) -> bool:
         return self.shape in ("word2vec", "glove")
 
-    def batches(self, needed: Collection[str] | None = None) -> Iterator[CellBatch]:
+    def chunks(self, needed: Collection[str] | None = None) -> Iterator[CellChunk]:
         """One pass over the rows, with at least the `needed` columns."""
         if self._cached is not None:
             yield from self._cached
             return
-        held: list[CellBatch] | None = []
+        held: list[CellChunk] | None = []
         start = n_bytes = 0
-        for batch in self._read(needed):
-            if not batch.n_rows:
+        for chunk in self._read(needed):
+            if not chunk.n_rows:
                 continue
-            batch = replace(batch, start=start)
-            start, n_bytes = start + batch.n_rows, n_bytes + batch.n_bytes
-            fits = n_bytes <= _CACHED_BYTES and len(batch.cells) == len(self.types)
-            held = [*held, batch] if fits and held is not None else None
-            yield batch
+            chunk = replace(chunk, start=start)
+            start, n_bytes = start + chunk.n_rows, n_bytes + chunk.n_bytes
+            fits = n_bytes <= _CACHED_BYTES and len(chunk.cells) == len(self.types)
+            held = [*held, chunk] if fits and held is not None else None
+            yield chunk
         if self._n_rows not in (None, start):
             raise InputError(f"{self.source} changed while it was read. Try again.")
         self._cached, self._n_rows = held, start

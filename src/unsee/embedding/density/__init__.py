@@ -3,9 +3,9 @@
 from typing import Protocol
 
 from unsee.arrays import Floats
-from unsee.compute import Workers
 from unsee.embedding.density.grid import GridDensity, grid_cells
 from unsee.embedding.density.pairs import PairDensity
+from unsee.parallel import Workers
 
 _EXACT_ROWS = 400
 _MIN_CELLS = 40

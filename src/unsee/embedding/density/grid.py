@@ -6,8 +6,8 @@ import numpy as np
 from scipy import fft
 
 from unsee.arrays import Floats
-from unsee.compute import Workers, inlined, kernel
 from unsee.embedding.fastmath import f32
+from unsee.parallel import Workers, inlined, kernel
 
 STEP = 0.5
 _MARGIN = 4

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers, kernel
 from unsee.embedding.affinities import calibrate, neighbor_count
 from unsee.embedding.fastmath import f32
 from unsee.embedding.spaces import Space
+from unsee.parallel import Workers, kernel
 
 _NEGLIGIBLE = 0.03
 """An affinity below this share of 1 / perplexity costs more time than it adds pull."""

@@ -14,7 +14,6 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers, kernel
 from unsee.embedding.fair.contact import RANKS, Contacts
 from unsee.embedding.fair.pools import Pool, Split
 from unsee.embedding.fair.repulsion import add_rows
@@ -26,6 +25,7 @@ from unsee.embedding.fair.survey import (
     overall_leakage,
 )
 from unsee.labels import MISSING
+from unsee.parallel import Workers, kernel
 
 _HEADROOM = 0.035
 """The aim lies this far below `max_leakage`, since other probes read a little more or less."""

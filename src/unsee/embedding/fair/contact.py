@@ -13,9 +13,9 @@ from operator import iadd
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers, inlined, kernel
 from unsee.embedding.fair.pools import Split
 from unsee.embedding.fastmath import f32
+from unsee.parallel import Workers, inlined, kernel
 
 RANKS = (4, 16)
 _WATCHED = 20

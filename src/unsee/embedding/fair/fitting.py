@@ -11,7 +11,6 @@ from sklearn.utils.extmath import randomized_svd
 
 from unsee import progress
 from unsee.arrays import Floats
-from unsee.compute import Workers
 from unsee.embedding.affinities import reachable_perplexity
 from unsee.embedding.fair.attraction import attraction, neighbor_graph
 from unsee.embedding.fair.calibration import Calibration, aim_for
@@ -25,7 +24,8 @@ from unsee.embedding.spaces import Points, Space
 from unsee.embedding.tree import build_tree
 from unsee.errors import ImpossibleError, UnseeWarning
 from unsee.labels import Classes
-from unsee.wording import listed
+from unsee.messages import listed
+from unsee.parallel import Workers
 
 _BOOST = 4.0
 _RATE = 0.25

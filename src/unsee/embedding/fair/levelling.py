@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import kernel
 from unsee.embedding.fair.pools import Pool, Split, shift_groups
+from unsee.parallel import kernel
 
 _GAIN, _STIFFNESS, _MAX_PUSH = 0.3, 3.0, 10.0
 _LEAST_VARIANCE = 1e-6

@@ -15,10 +15,10 @@ from scipy.spatial import KDTree
 from scipy.special import ndtri
 
 from unsee.arrays import Bools, Floats, Ints
-from unsee.compute import Workers, kernel
 from unsee.embedding.affinities import calibrate
 from unsee.labels import MISSING
 from unsee.neighbors import NeighborIndex
+from unsee.parallel import Workers, kernel
 
 _NEIGHBORS, _PERPLEXITY = 15, 5.0
 _MEAN_SHIFTS = 10

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import kernel
 from unsee.labels import MISSING, Classes, combine
+from unsee.parallel import kernel
 
 _MANY_GROUPS = 6
 

@@ -16,10 +16,10 @@ from functools import partial
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers, kernel
 from unsee.embedding.density import Density, density
 from unsee.embedding.fair.pools import Pool
 from unsee.embedding.fastmath import f32, log
+from unsee.parallel import Workers, kernel
 
 STIFFNESS = 6.0
 """κ: how much harder a row is pushed as its group grows denser around it."""

@@ -14,8 +14,8 @@ from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers, kernel
 from unsee.embedding.fair.pools import Split
+from unsee.parallel import Workers, kernel
 
 NEIGHBOR_SCALES = (1, 3, 8, 32)
 SPACING_RANKS = (2, 8)

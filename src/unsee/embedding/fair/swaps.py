@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import inlined, kernel
 from unsee.embedding.fair.pools import Split
 from unsee.embedding.fair.survey import NEIGHBOR_SCALES, SPACING_RANKS, Survey, excess_per_vote
+from unsee.parallel import inlined, kernel
 
 _SWEEPS = 40
 _FIRST_PRICE, _PRICE_GROWTH = 0.3, 1.3

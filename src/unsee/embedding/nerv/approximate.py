@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers, inlined, kernel
 from unsee.embedding.affinities import calibrate, neighbor_count
 from unsee.embedding.fastmath import f32
 from unsee.embedding.nerv.objective import (
@@ -23,6 +22,7 @@ from unsee.embedding.nerv.objective import (
 )
 from unsee.embedding.spaces import Space
 from unsee.embedding.tree import Opening, Tree, build_tree, gather, own_rows, student_opening
+from unsee.parallel import Workers, inlined, kernel
 
 LOG_P_FLOOR = -14.0
 _TRUNCATION = 3.0

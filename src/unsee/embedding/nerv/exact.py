@@ -3,7 +3,6 @@
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers, kernel
 from unsee.embedding.affinities import calibrate
 from unsee.embedding.nerv.objective import (
     Row,
@@ -15,6 +14,7 @@ from unsee.embedding.nerv.objective import (
 )
 from unsee.embedding.spaces import Space
 from unsee.errors import InputError
+from unsee.parallel import Workers, kernel
 
 MAX_ROWS = 15_000
 _BYTES_PER_PAIR = 12

@@ -6,13 +6,13 @@ import numpy as np
 
 from unsee import progress
 from unsee.arrays import Floats, Ints
-from unsee.compute import Workers
 from unsee.embedding.affinities import reachable_perplexity
 from unsee.embedding.nerv.approximate import ApproximateEngine
 from unsee.embedding.nerv.exact import ExactEngine
 from unsee.embedding.nerv.objective import Weights
 from unsee.embedding.optimizer import Descent
 from unsee.embedding.spaces import Space
+from unsee.parallel import Workers
 
 ENGINES = ("auto", "exact", "approximate")
 AUTO_EXACT_ROWS = 3000

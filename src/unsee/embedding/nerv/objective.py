@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.compute import inlined, kernel
 from unsee.embedding.fastmath import exp, f32, log
+from unsee.parallel import inlined, kernel
 
 _LEAST_TARGET = 1e-12
 """ω of 0 or 1 makes a target share 0, where KL(r, ρ) has no finite value."""

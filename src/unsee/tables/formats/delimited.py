@@ -9,19 +9,19 @@ from unsee.tables.formats.records import find_separator, split_records
 from unsee.tables.formats.text import open_text
 from unsee.tables.input import Input
 from unsee.tables.output import Blocks
-from unsee.tables.table import Hints, Table
+from unsee.tables.table import ReadOptions, Table
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
 _SIGNED_NUMBER = r"^[+-][0-9.,]*([eE][+-]?[0-9]+)?$"
 _WRITTEN_CELLS = 2**19
 
 
-def read(source: Input, hints: Hints) -> Table:
-    text = open_text(source, hints.encoding)
-    separator = find_separator(text, hints.separator)
+def read(source: Input, options: ReadOptions) -> Table:
+    text = open_text(source, options.encoding)
+    separator = find_separator(text, options.separator)
     decimal = "." if separator == "," else None
     return grid_table(
-        source.name, lambda: split_records(text, separator), hints, text.notes, decimal
+        source.name, lambda: split_records(text, separator), options, text.notes, decimal
     )
 
 

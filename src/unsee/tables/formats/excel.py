@@ -15,13 +15,13 @@ import fastexcel
 import polars as pl
 import xlsxwriter
 
-from unsee.caller import option
 from unsee.errors import InputError
+from unsee.messages import option
 from unsee.tables import limits
 from unsee.tables.formats.grid import grid_table
 from unsee.tables.input import Input, damaged
 from unsee.tables.output import Blocks
-from unsee.tables.table import Hints, Table, no_rows
+from unsee.tables.table import ReadOptions, Table, no_rows
 
 MAX_CELLS = 100_000_000
 """The most cells of a sheet, from A1 to its last row and column. Empty ones take memory too."""
@@ -33,20 +33,20 @@ _STRING_COUNT = re.compile(rb'uniqueCount\s*=\s*["\']\+?0*([0-9]{1,18})')
 _TEXT_ROUNDING = 1e-9  # fastexcel gives numbers nine decimals when it turns them into text.
 
 
-def read(source: Input, hints: Hints) -> Table:
+def read(source: Input, options: ReadOptions) -> Table:
     limits.check_held(source.unpacked_size(), source.name)
     content = b"".join(source.chunks())
     with _explained(source):
         _check_size(content, source)
         book = fastexcel.read_excel(content)
-        sheet, records = _first_filled(book, _candidates(book, hints.sheet, source), source)
+        sheet, records = _first_filled(book, _candidates(book, options.sheet, source), source)
     notes = []
-    if hints.sheet is None and len(book.sheet_names) > 1:
+    if options.sheet is None and len(book.sheet_names) > 1:
         others = ", ".join(repr(name) for name in book.sheet_names if name != sheet)
         notes.append(
             f"Read the sheet {sheet!r}. For another, give {option('sheet')} one of {others}."
         )
-    return grid_table(source.name, lambda: [records], hints, notes, ".")
+    return grid_table(source.name, lambda: [records], options, notes, ".")
 
 
 @contextmanager
@@ -86,7 +86,7 @@ def _check_size(content: bytes, source: Input) -> None:
 def _extent(stream: IO[bytes]) -> int:
     """The cells or strings that a part claims. fastexcel aborts if it cannot reserve them."""
     n_rows, n_columns, n_strings, rest = 0, 0, 0, b""
-    while chunk := stream.read(limits.BATCH_BYTES):
+    while chunk := stream.read(limits.CHUNK_BYTES):
         n_strings = max([n_strings, *map(int, _STRING_COUNT.findall(rest + chunk))])
         if found := _FILLED_CELL.findall(rest + chunk):
             letters, digits = map(set, zip(*found, strict=True))

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from unsee.caller import option
 from unsee.errors import InputError
+from unsee.messages import option
 from unsee.tables.formats.layout import Layout, find_layout
 from unsee.tables.formats.records import SAMPLE_ROWS
 from unsee.tables.limits import check_width
 from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
 from unsee.tables.spelling import name_key, tidy
-from unsee.tables.table import CellBatch, Hints, NoHeaderError, Table, no_rows, unique_names
+from unsee.tables.table import CellChunk, NoHeaderError, ReadOptions, Table, no_rows, unique_names
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 _MAX_ROWS_BELOW = 10
-_MIN_BATCH_ROWS = 500
+_MIN_CHUNK_ROWS = 500
 _QUOTED_CHARACTERS = 40
 _ROWS_SHOWING_DECIMAL = 2000
 _COLUMNS_SHOWING_DECIMAL = 100
@@ -36,7 +36,7 @@ class _Header:
 def grid_table(
     source: str,
     read_records: Callable[[], Iterable[pl.DataFrame]],
-    hints: Hints,
+    options: ReadOptions,
     notes: list[str],
     usual_decimal: str | None,
 ) -> Table:
@@ -44,9 +44,9 @@ def grid_table(
     top, is_all = next(_regrouped(read_records()))
     if top.is_empty():
         raise InputError(f"{source} is empty. Give a table with a row for each case.")
-    _check_width(top, source, hints)
-    names = hints.names or _spare_names(top, hints)
-    layout = _layout(top, names, hints.header_line)
+    _check_width(top, source, options)
+    names = options.names or _spare_names(top, options)
+    layout = _layout(top, names, options.header_line)
     body = top[layout.start : _end_of_data(top, layout.start) if is_all else None]
     if body.is_empty():
         raise no_rows(source)
@@ -56,7 +56,7 @@ def grid_table(
     if names is not None and layout.header is not None:
         notes.append(f"{option('names')} replaces the names on line {top['line'][layout.header]}.")
 
-    def read(_: object) -> Iterator[CellBatch]:
+    def read(_: object) -> Iterator[CellChunk]:
         start = layout.start
         for records, is_last in _regrouped(read_records()):
             end = _end_of_data(records, start) if is_last else len(records)
@@ -66,7 +66,7 @@ def grid_table(
             start = 0
 
     first = _split_columns(body.head(_ROWS_SHOWING_DECIMAL), header)
-    decimal = hints.decimal or _decimal_mark(first) or usual_decimal
+    decimal = options.decimal or _decimal_mark(first) or usual_decimal
     return Table(source, read, decimal=decimal, notes=notes)
 
 
@@ -74,16 +74,16 @@ def _regrouped(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, b
     """The rows in frames that are long enough to judge, and whether each is the last."""
     held = pl.DataFrame(schema={"line": pl.Int64, "cells": pl.List(pl.String)})
     for frame in frames:
-        if len(held) >= _MIN_BATCH_ROWS + SAMPLE_ROWS and len(frame) > _MAX_ROWS_BELOW:
+        if len(held) >= _MIN_CHUNK_ROWS + SAMPLE_ROWS and len(frame) > _MAX_ROWS_BELOW:
             yield held[:-SAMPLE_ROWS], False
             held = held[-SAMPLE_ROWS:]
         held = pl.concat([held, frame], rechunk=True)
     yield held, True
 
 
-def _check_width(records: pl.DataFrame, source: str, hints: Hints) -> None:
+def _check_width(records: pl.DataFrame, source: str, options: ReadOptions) -> None:
     width = records.select(pl.col("cells").list.len().max()).item()
-    if width == 1 and not hints.may_be_one_column:
+    if width == 1 and not options.may_be_one_column:
         raise InputError(
             f"{source} seems to have one column only. If it has more, name the character "
             f"between them with {option('separator')}."
@@ -91,16 +91,16 @@ def _check_width(records: pl.DataFrame, source: str, hints: Hints) -> None:
     check_width(width, source)
 
 
-def _spare_names(records: pl.DataFrame, hints: Hints) -> Sequence[str] | None:
+def _spare_names(records: pl.DataFrame, options: ReadOptions) -> Sequence[str] | None:
     """The spare names that fit, unless the file has a header with some of its own."""
-    if not hints.spare_names or hints.header_line is not None:
+    if not options.spare_names or options.header_line is not None:
         return None
     rows = records["cells"].head(SAMPLE_ROWS)
     header = find_layout(rows.to_list(), None).header
-    known = {name_key(name) for names in hints.spare_names for name in names}
+    known = {name_key(name) for names in options.spare_names for name in names}
     if header is not None and known.intersection(map(name_key, rows[header])):
         return None
-    return hints.names_for(max(rows.list.len().mode()))
+    return options.names_for(max(rows.list.len().mode()))
 
 
 def _layout(records: pl.DataFrame, names: Sequence[str] | None, header_line: int | None) -> Layout:
@@ -159,7 +159,7 @@ def _cell(position: int) -> pl.Expr:
     return pl.col("cells").list.get(position, null_on_oob=True).str.strip_chars().fill_null("")
 
 
-def _split_columns(body: pl.DataFrame, header: _Header) -> CellBatch:
+def _split_columns(body: pl.DataFrame, header: _Header) -> CellChunk:
     _check_lengths(body, header)
     for position in set(range(len(header.given))) - set(header.used):
         if len(lines := body.filter(_cell(position) != "")["line"]):
@@ -168,7 +168,7 @@ def _split_columns(body: pl.DataFrame, header: _Header) -> CellBatch:
                 "has no name and is empty at first. Name the column, or remove the value."
             )
     frame = body.select(_cell(position).alias(str(position)) for position in header.used)
-    return CellBatch(dict(zip(header.used.values(), frame, strict=True)), body["line"].to_numpy())
+    return CellChunk(dict(zip(header.used.values(), frame, strict=True)), body["line"].to_numpy())
 
 
 def _check_lengths(body: pl.DataFrame, header: _Header) -> None:
@@ -190,7 +190,7 @@ def _check_lengths(body: pl.DataFrame, header: _Header) -> None:
         )
 
 
-def _decimal_mark(first: CellBatch) -> str | None:
+def _decimal_mark(first: CellChunk) -> str | None:
     """The mark that the file's numbers show, if they agree."""
     marks = set()
     for column in list(first.cells.values())[:_COLUMNS_SHOWING_DECIMAL]:

@@ -10,39 +10,39 @@ import polars as pl
 from unsee.errors import InputError
 from unsee.tables.formats.text import Text, open_text
 from unsee.tables.input import Input
-from unsee.tables.limits import batch_rows, check_width
+from unsee.tables.limits import check_width, chunk_rows
 from unsee.tables.output import Blocks
-from unsee.tables.table import CellBatch, Hints, Table, unique_names
+from unsee.tables.table import CellChunk, ReadOptions, Table, unique_names
 
 # Numbers stay as they are written, so that no digit of a long ID is lost.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _CELL_COST = 8  # A cell as a Python object takes the room of this many numbers.
 
 
-def read(source: Input, hints: Hints) -> Table:
-    text = open_text(source, hints.encoding)
+def read(source: Input, options: ReadOptions) -> Table:
+    text = open_text(source, options.encoding)
     keys: dict[str, object] = {}
     for _, row in _rows(text):
         keys |= row
         check_width(len(keys), source.name)
     names = unique_names(list(map(_encodable, keys)))
-    step = batch_rows(_CELL_COST * len(names))
+    step = chunk_rows(_CELL_COST * len(names))
 
-    def batch(rows: dict[int, dict[str, str]]) -> CellBatch:
+    def chunk(rows: dict[int, dict[str, str]]) -> CellChunk:
         columns = ([row.get(key) for row in rows.values()] for key in keys)
         series = (pl.Series(column, dtype=pl.String) for column in columns)
-        return CellBatch(dict(zip(names, series, strict=True)), np.array(list(rows)))
+        return CellChunk(dict(zip(names, series, strict=True)), np.array(list(rows)))
 
-    def read_batches(_: object) -> Iterator[CellBatch]:
+    def read_chunks(_: object) -> Iterator[CellChunk]:
         rows = {}
         for line, row in _rows(text):
             rows[line] = row
             if len(rows) == step:
-                yield batch(rows)
+                yield chunk(rows)
                 rows = {}
-        yield batch(rows)
+        yield chunk(rows)
 
-    return Table(source.name, read_batches, decimal=hints.decimal or ".", notes=text.notes)
+    return Table(source.name, read_chunks, decimal=options.decimal or ".", notes=text.notes)
 
 
 def _rows(text: Text) -> Iterator[tuple[int, dict[str, str]]]:
@@ -83,5 +83,5 @@ def _encodable(text: str) -> str:
 def write(stream: IO[bytes], blocks: Blocks) -> None:
     for block in blocks:
         frame = block.to_frame()
-        for rows in frame.iter_slices(batch_rows(_CELL_COST * frame.width)):
+        for rows in frame.iter_slices(chunk_rows(_CELL_COST * frame.width)):
             stream.write(rows.write_ndjson().encode())

@@ -10,24 +10,24 @@ import numpy as np
 from numpy.lib import format as npy
 
 from unsee.errors import InputError
-from unsee.tables.formats.typed import from_numpy, numbered, typed_batch
+from unsee.tables.formats.typed import from_numpy, numbered, typed_chunk
 from unsee.tables.input import Input, damaged
-from unsee.tables.limits import batch_rows
+from unsee.tables.limits import chunk_rows
 from unsee.tables.output import Blocks
-from unsee.tables.table import CellBatch, Hints, Table, no_rows
+from unsee.tables.table import CellChunk, ReadOptions, Table, no_rows
 
 
-def read(source: Input, hints: Hints) -> Table:
+def read(source: Input, options: ReadOptions) -> Table:
     shape, is_by_column, dtype, offset = _header(source)
     n_rows, width = shape[0], math.prod(shape[1:])
-    names = dtype.names or numbered(width, source.name, hints)
-    step = batch_rows(width * math.ceil(dtype.itemsize / 8))
+    names = dtype.names or numbered(width, source.name, options)
+    step = chunk_rows(width * math.ceil(dtype.itemsize / 8))
 
     def take(stream: IO[bytes], start: int, count: int) -> Any:
         stream.seek(offset + start * dtype.itemsize)
         return np.frombuffer(stream.read(count * dtype.itemsize), dtype)
 
-    def read_batches(_: object) -> Iterator[CellBatch]:
+    def read_chunks(_: object) -> Iterator[CellChunk]:
         with source.open() as stream:
             for start in range(0, n_rows, step):
                 count = min(step, n_rows - start)
@@ -41,9 +41,9 @@ def read(source: Input, hints: Hints) -> Table:
                     series = list(map(from_numpy, columns))
                 except (UnicodeError, SystemError):  # Text with code points that do not exist.
                     raise damaged(source, ".npy") from None
-                yield typed_batch(zip(names, series, strict=True), source.name)
+                yield typed_chunk(zip(names, series, strict=True), source.name)
 
-    return Table(source.name, read_batches, shape="table" if dtype.names else "array")
+    return Table(source.name, read_chunks, shape="table" if dtype.names else "array")
 
 
 def _header(source: Input) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:

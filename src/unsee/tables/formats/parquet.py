@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 
 from unsee.errors import InputError
 from unsee.tables import limits
-from unsee.tables.formats.typed import typed_batch
+from unsee.tables.formats.typed import typed_chunk
 from unsee.tables.input import Input, damaged
 from unsee.tables.output import Blocks
-from unsee.tables.table import CellBatch, Hints, Table
+from unsee.tables.table import CellChunk, ReadOptions, Table
 
 _BUFFER_BYTES = 2**16
 _SAMPLE_ROWS = 200
@@ -23,7 +23,7 @@ _GROUP_BYTES = 2**26
 _OPEN_COLUMNS = 16
 
 
-def read(source: Input, hints: Hints) -> Table:
+def read(source: Input, options: ReadOptions) -> Table:
     widths: dict[str, int] = {}
     with _opened(source) as file:
         about = file.metadata
@@ -34,11 +34,11 @@ def read(source: Input, hints: Hints) -> Table:
         limits.check_unpacked(n_bytes, source.size, source.name)
         stored = file.schema_arrow.names
         tops = [next(_rows(file, _SAMPLE_ROWS, None, band), None) for band in _bands(stored)]
-        first = _batch([top for top in tops if top is not None], source, widths)
+        first = _chunk([top for top in tops if top is not None], source, widths)
         row_bytes = max(8 * len(first.cells), n_bytes // max(1, about.num_rows))
-    n_rows = limits.batch_rows(row_bytes // 8)
+    n_rows = limits.chunk_rows(row_bytes // 8)
 
-    def read_batches(needed: Collection[str] | None) -> Iterator[CellBatch]:
+    def read_chunks(needed: Collection[str] | None) -> Iterator[CellChunk]:
         is_plain = needed and stored == list(first.cells)
         columns = [name for name in stored if name in (needed or ())] if is_plain else []
         with _opened(source) as file:
@@ -46,9 +46,9 @@ def read(source: Input, hints: Hints) -> Table:
                 is_small = max(group.total_byte_size, group.num_rows * row_bytes) <= _GROUP_BYTES
                 bands = [columns or None] if is_small else _bands(columns or stored)
                 for parts in _side_by_side(file, n_rows, index, bands):
-                    yield _batch(parts, source, widths)
+                    yield _chunk(parts, source, widths)
 
-    return Table(source.name, read_batches, first=first, decimal=hints.decimal or ".")
+    return Table(source.name, read_chunks, first=first, decimal=options.decimal or ".")
 
 
 def _bands(names: list[str]) -> list[list[str] | None]:
@@ -69,7 +69,7 @@ def _rows(
 def _side_by_side(
     file: pq.ParquetFile, n_rows: int, group: int, bands: list[list[str] | None]
 ) -> Iterator[list[pa.RecordBatch]]:
-    """A row group's batches, in a part for each band. Several bands meet in a temporary file."""
+    """A row group's chunks, in a part for each band. Several bands meet in a temporary file."""
     if len(bands) == 1:
         yield from ([rows] for rows in _rows(file, n_rows, [group], bands[0]))
         return
@@ -97,12 +97,12 @@ def _get(scratch: IO[bytes], offset: int) -> pa.RecordBatch:
     return pa.ipc.open_stream(scratch).read_next_batch()
 
 
-def _batch(parts: list[pa.RecordBatch], source: Input, widths: dict[str, int]) -> CellBatch:
+def _chunk(parts: list[pa.RecordBatch], source: Input, widths: dict[str, int]) -> CellChunk:
     names = [name for part in parts for name in part.schema.names]
     columns = [pl.Series(column) for part in parts for column in part.columns]
     if len(set(map(len, columns))) > 1:
         raise damaged(source, "Parquet")
-    return typed_batch(zip(names, columns, strict=True), source.name, widths)
+    return typed_chunk(zip(names, columns, strict=True), source.name, widths)
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from unsee.caller import option
 from unsee.errors import InputError
+from unsee.messages import option
 from unsee.tables.formats.text import Text
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from unsee.caller import option
 from unsee.errors import InputError
+from unsee.messages import option
 from unsee.tables.input import Input
 
 _SNIFFED_BYTES = 4096

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unsee.caller import option
 from unsee.errors import InputError
+from unsee.messages import option
 from unsee.tables.limits import check_width
-from unsee.tables.table import CellBatch, Hints, Table, unique_names
+from unsee.tables.table import CellChunk, ReadOptions, Table, unique_names
 
 
 def frame_table(data: Any, source: str) -> Table:
@@ -22,8 +22,8 @@ def frame_table(data: Any, source: str) -> Table:
     else:
         array = _as_array(data, source)
         names, columns = numbered(array.shape[1], source), list(map(from_numpy, array.T))
-    batch = typed_batch(zip(unique_names(names), columns, strict=True), source)
-    return Table(source, lambda _: iter([batch]))
+    chunk = typed_chunk(zip(unique_names(names), columns, strict=True), source)
+    return Table(source, lambda _: iter([chunk]))
 
 
 def categorical_columns(data: Any) -> list[str]:
@@ -50,24 +50,24 @@ def _as_array(data: Any, source: str) -> Any:
     return array
 
 
-def typed_batch(
+def typed_chunk(
     columns: Iterable[tuple[str, pl.Series]], source: str, widths: dict[str, int] | None = None
-) -> CellBatch:
+) -> CellChunk:
     """A column of equally long lists of numbers becomes `name[0]`, `name[1]` and so on.
 
-    `widths` remembers those lengths from the first batch to the later ones.
+    `widths` remembers those lengths from the first chunk to the later ones.
     """
     widths = {} if widths is None else widths
     cells = [pair for name, column in columns for pair in _flattened(name, column, source, widths)]
-    return CellBatch(
+    return CellChunk(
         dict(zip(unique_names([n for n, _ in cells]), (c for _, c in cells), strict=True))
     )
 
 
-def numbered(width: int, source: str, hints: Hints | None = None) -> list[str]:
+def numbered(width: int, source: str, options: ReadOptions | None = None) -> list[str]:
     """Names for columns that have none: the given ones, or x1, x2 and so on."""
     check_width(width, source)
-    names = hints.names_for(width) if hints else None
+    names = options.names_for(width) if options else None
     if names is not None and len(names) != width:
         raise InputError(
             f"{source} has {width} columns, but {option('names')} has {len(names)}. Correct it."

@@ -8,14 +8,14 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from unsee.caller import option
 from unsee.errors import InputError
+from unsee.messages import option
 from unsee.tables.formats.text import Text, open_text, peek
 from unsee.tables.formats.typed import numbered
 from unsee.tables.input import Input, damaged
 from unsee.tables.output import Block, Blocks
 from unsee.tables.spelling import as_text
-from unsee.tables.table import WORD, CellBatch, Hints, Table
+from unsee.tables.table import WORD, CellChunk, ReadOptions, Table
 
 _COUNTS = re.compile(r"\s*([0-9]{1,12}) +([1-9][0-9]{0,8})[ \t]*[\r\n]")
 _NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -25,9 +25,9 @@ _MAX_WORD_BYTES = 2**16
 _FLOAT = np.dtype("<f4")
 
 
-def read(source: Input, hints: Hints) -> Table | None:
+def read(source: Input, options: ReadOptions) -> Table | None:
     """The vectors as a column of words and columns of float32, or None if this is other text."""
-    start = peek(source, hints.encoding)
+    start = peek(source, options.encoding)
     counts = _COUNTS.match(start)
     rest = start[counts.end() if counts else 0 :]
     first = _VECTOR.fullmatch(re.split(r"[\r\n]", rest.lstrip(), maxsplit=1)[0])
@@ -38,7 +38,7 @@ def read(source: Input, hints: Hints) -> Table | None:
             return Table(source.name, lambda _: _binary(source, n_rows, names), shape="word2vec")
     if first is None or not (counts or _is_glove(first)):
         return None
-    text = open_text(source, hints.encoding)
+    text = open_text(source, options.encoding)
     names = numbered(width if counts else len(first[2].split()), source.name)
     return Table(
         source.name,
@@ -53,7 +53,7 @@ def _is_glove(first: re.Match[str]) -> bool:
     return "." in first[2] and not re.fullmatch(_NUMBER, first[1])
 
 
-def _binary(source: Input, n_rows: int, names: list[str]) -> Iterator[CellBatch]:
+def _binary(source: Input, n_rows: int, names: list[str]) -> Iterator[CellChunk]:
     size, rest, n_read = len(names) * _FLOAT.itemsize, None, 0
     for chunk in source.chunks():
         data: bytes = chunk.partition(b"\n")[2] if rest is None else rest + chunk
@@ -67,12 +67,12 @@ def _binary(source: Input, n_rows: int, names: list[str]) -> Iterator[CellBatch]
             break
         matrix = np.frombuffer(b"".join(vectors), _FLOAT).reshape(-1, len(names))
         columns = dict(zip(names, map(pl.Series, np.ascontiguousarray(matrix.T)), strict=True))
-        yield CellBatch({WORD: pl.Series(words, dtype=pl.String)} | columns)
+        yield CellChunk({WORD: pl.Series(words, dtype=pl.String)} | columns)
     if n_read != n_rows or (rest or b"").strip():
         raise damaged(source, "word2vec")
 
 
-def _textual(text: Text, n_rows: int | None, names: list[str]) -> Iterator[CellBatch]:
+def _textual(text: Text, n_rows: int | None, names: list[str]) -> Iterator[CellChunk]:
     n_read, n_to_skip = 0, int(n_rows is not None)
     for first, piece in text.pieces():
         stripped = enumerate((line.strip(" \t") for line in piece.split("\n")), first)
@@ -88,7 +88,7 @@ def _textual(text: Text, n_rows: int | None, names: list[str]) -> Iterator[CellB
         )
 
 
-def _parse(lines: dict[int, str], names: list[str], source: str) -> CellBatch:
+def _parse(lines: dict[int, str], names: list[str], source: str) -> CellChunk:
     """A word may hold spaces, as a few in GloVe's files do, so numbers count from the right."""
     cells = pl.Series(list(lines.values())).str.replace_all("  +", " ").str.split(" ")
     n_parts = cells.list.len().cast(pl.Int64) - len(names)
@@ -106,7 +106,7 @@ def _parse(lines: dict[int, str], names: list[str], source: str) -> CellBatch:
         )
     matrix = np.ascontiguousarray(numbers.to_numpy().reshape(len(lines), -1).T)
     columns = dict(zip(names, map(pl.Series, matrix), strict=True))
-    return CellBatch({WORD: words.list.join(" ")} | columns, np.array(list(lines)))
+    return CellChunk({WORD: words.list.join(" ")} | columns, np.array(list(lines)))
 
 
 def write_binary(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:

@@ -1,14 +1,15 @@
-"""One scale for how well predictions reveal a label: 0.5 is chance and 1 is perfect."""
+"""The AUC, for classes and for numbers: 0.5 is chance and 1 is perfect."""
 
 import numpy as np
-from scipy.stats import kendalltau, rankdata
+from scipy.stats import kendalltau
+from sklearn.metrics import roc_auc_score
 
-from unsee.arrays import Bools, Floats, Ints
+from unsee.arrays import Floats, Ints
 
 
 def class_auc(codes: Ints, scores: Floats) -> float:
     """Mean over the classes in `codes` of the AUC of column `c` for class `c` against the rest."""
-    return float(np.mean([_auc(codes == code, scores[:, code]) for code in np.unique(codes)]))
+    return float(np.mean([roc_auc_score(codes == c, scores[:, c]) for c in np.unique(codes)]))
 
 
 def concordance(values: Floats, predictions: Floats) -> float:
@@ -22,12 +23,6 @@ def concordance(values: Floats, predictions: Floats) -> float:
     # Kendall's τ-b is (concordant − discordant) / √(unequal_values · unequal_predictions).
     tau = kendalltau(values, predictions).statistic
     return float(0.5 + 0.5 * tau * np.sqrt(unequal_predictions / unequal_values))
-
-
-def _auc(members: Bools, scores: Floats) -> float:
-    inside = int(members.sum())
-    wins = rankdata(scores)[members].sum() - inside * (inside + 1) / 2
-    return float(wins / (inside * (len(members) - inside)))
 
 
 def _unequal_pairs(values: Floats) -> float:

@@ -1,8 +1,10 @@
-"""Word a remedy as its reader would type it: a flag for the command, an argument in Python."""
+"""Helpers for messages: counts, lists, safe text, and options as their reader would type them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+
+_MAX_LISTED = 10
 
 _is_command: ContextVar[bool] = ContextVar("is_command", default=False)
 
@@ -18,7 +20,7 @@ def as_command() -> Iterator[None]:
 
 
 def phrase(*, command: str, python: str) -> str:
-    """The wording for whoever called."""
+    """One of two wordings: for the command line, or for a Python caller."""
     return command if _is_command.get() else python
 
 
@@ -36,3 +38,23 @@ def option(name: str, value: str | int | list[str] | None = None) -> str:
         return phrase(command=flag, python=f"{name}=")
     typed = ",".join(value) if isinstance(value, list) else value
     return phrase(command=f"{flag} {typed}", python=f"{name}={value!r}")
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> counted(1, "row"), counted(32561, "row")
+    ('1 row', '32,561 rows')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few names, and how many follow."""
+    rest = len(names) - _MAX_LISTED
+    return ", ".join(names[:_MAX_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that no cell can steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,4 +1,4 @@
-"""A fit from batches equals the fit in memory, also when the sample is a small part of the rows."""
+"""A fit from chunks equals the fit in memory, also when the sample is a small part of the rows."""
 
 import tracemalloc
 from collections import namedtuple
@@ -11,8 +11,9 @@ from projection.samples import correlated
 from unsee import FairProjection, ImpossibleError, InputError
 from unsee.estimators.fair_projection import fit_parts
 from unsee.labels import Classes, read_labels
-from unsee.streaming.batches import InMemory, Labels
-from unsee.streaming.sampling import count_classes, draw, lots
+from unsee.roles import Roles
+from unsee.streaming.chunks import InMemory
+from unsee.streaming.sampling import count_classes, draw, row_hashes
 
 pytestmark = pytest.mark.filterwarnings("ignore:The method 'kirchberger'")
 
@@ -28,11 +29,11 @@ def small_sample(monkeypatch):
 Part = namedtuple("Part", "X hidden kept within")
 
 
-class Batches:
+class Chunks:
     def __init__(self, X, *roles, cuts=(0, 1, 4, 4, 700, 3100, N_ROWS)):
-        roles = [Labels(tuple(read_labels(role, len(X), "label"))) for role in roles]
+        roles = [Roles(tuple(read_labels(role, len(X), "label"))) for role in roles]
         spans = [slice(*span) for span in pairwise(cuts)]
-        self.parts = [Part(X[s], *(role.take(s).hidden for role in roles)) for s in spans]
+        self.parts = [Part(X[s], *(role.select(s).hidden for role in roles)) for s in spans]
         self.passes = 0
 
     def __iter__(self):
@@ -51,7 +52,7 @@ class Batches:
         ("max_overlap", 6),
     ],
 )
-def test_batches_agree_with_memory_and_hold_on_all_rows(case, most_passes):
+def test_chunks_agree_with_memory_and_hold_on_all_rows(case, most_passes):
     X, z, y = correlated(N_ROWS, 20, n_groups=3 if case == "subgroups" else 2)
     X, z, y = (array[np.argsort(z, kind="stable")] for array in (X + 1e4, z, y))
     within = None
@@ -62,14 +63,14 @@ def test_batches_agree_with_memory_and_hold_on_all_rows(case, most_passes):
     elif case == "quantities":
         z, y, within = np.sin(X[:, 0]), X[:, 1] + np.cos(X[:, 2]), X[:, 3]
     method = case if case in ("kirchberger", "max_overlap") else "balanced"
-    batches = Batches(X, z, y, within)
-    streamed = fit_parts(FairProjection(method), batches)
+    chunks = Chunks(X, z, y, within)
+    streamed = fit_parts(FairProjection(method), chunks)
     whole = FairProjection(method).fit(X, y, sensitive_features=z, within=within)
     np.testing.assert_allclose(streamed.transform(X), whole.transform(X), rtol=0, atol=1e-6)
     assert streamed.leakage_floor_ == pytest.approx(whole.leakage_floor_, abs=1e-6)
     proof = streamed.certificate_
     assert proof.verify(X, sensitive_features=z, within=within, removed=streamed.directions_)
-    assert batches.passes - 1 <= most_passes  # The first look stops at the first batch.
+    assert chunks.passes - 1 <= most_passes  # The first look stops at the first chunk.
 
 
 @pytest.mark.parametrize("obstacle", ["separation", "exact fit", "twin"])
@@ -80,7 +81,7 @@ def test_one_row_outside_the_sample_refutes_impossible(obstacle):
     kept = y if obstacle == "twin" else None
     with pytest.raises(ImpossibleError):
         model.fit(X, kept, sensitive_features=z)
-    row = np.flatnonzero((lots(np.arange(N_ROWS)) > 0.9) & (X[:, 0] > 1))[0]
+    row = np.flatnonzero((row_hashes(np.arange(N_ROWS)) > 0.9) & (X[:, 0] > 1))[0]
     z[row] = not z[row]
     model.fit(X, kept, sensitive_features=z)
     assert model.certificate_.verify(X, sensitive_features=z, removed=model.directions_)
@@ -89,10 +90,10 @@ def test_one_row_outside_the_sample_refutes_impossible(obstacle):
 def test_the_sample_is_bounded_and_spares_rare_classes():
     z = np.zeros(100_000, int)
     z[::20_000] = 1
-    labels = Labels((Classes("z", z, ("common", "rare")),))
+    labels = Roles((Classes("z", z, ("common", "rare")),))
     sample = draw(InMemory(z[:, None] * 1.0, labels), 1000, len(z), count_classes(labels))
-    assert 900 < len(sample.batch.X) < 1100
-    assert sample.batch.X.sum() == 5
+    assert 900 < len(sample.chunk.X) < 1100
+    assert sample.chunk.X.sum() == 5
     assert sample.weights.sum() == pytest.approx(len(z), rel=0.1)
     assert not sample.is_whole
 
@@ -100,26 +101,26 @@ def test_the_sample_is_bounded_and_spares_rare_classes():
 def test_a_class_that_never_occurs_is_no_group():
     X, z, _ = correlated(N_ROWS)
     hidden = [Classes("z", 2 * z, ("a", "never", "b"))]
-    streamed = fit_parts(FairProjection(), Batches(X, hidden, None, None))
+    streamed = fit_parts(FairProjection(), Chunks(X, hidden, None, None))
     expected = FairProjection().fit_transform(X, sensitive_features=z)
     np.testing.assert_allclose(streamed.transform(X), expected, atol=1e-9)
 
 
-def test_bad_batches_name_their_cause():
+def test_bad_chunks_name_their_cause():
     X, z, y = correlated(N_ROWS)
 
-    class Shrinking(Batches):
+    class Shrinking(Chunks):
         def __iter__(self):
             self.parts = self.parts[:-1]
             return iter(self.parts)
 
-    for batches, cause in [
+    for chunks, cause in [
         (Shrinking(X, z, y, None), "another number when read again"),
-        (Batches(X, 0 * z, y, None), "one class only"),
-        (Batches(X, z, 0 * y, None), "one class only"),
+        (Chunks(X, 0 * z, y, None), "one class only"),
+        (Chunks(X, z, 0 * y, None), "one class only"),
     ]:
         with pytest.raises(InputError, match=cause):
-            fit_parts(FairProjection(), batches)
+            fit_parts(FairProjection(), chunks)
 
 
 def test_an_array_on_disk_is_not_copied_into_memory(tmp_path):
