@@ -14,8 +14,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import unsee
-from unsee.cli.loading import scan_file
-from unsee.cli.options import Format, Roles
+from unsee.loading import scan_file
+from unsee.tables import ReadOptions
 
 ADULT_COLUMNS = (
     "age,workclass,fnlwgt,education,education_num,marital_status,occupation,relationship,"
@@ -37,14 +37,12 @@ def timed(function, *args, **kwargs):
 
 
 def audit_against_fit(path):
-    data = scan_file(
-        path, Roles(hide=["sex"], show=["income"]), Format(names=ADULT_COLUMNS)
-    ).whole()
+    options = ReadOptions(names=ADULT_COLUMNS.split(","))
+    rows = scan_file(path, options, hide=["sex"], show=["income"]).whole
+    hidden, shown = rows.labels.hidden, rows.labels.shown
     model = unsee.FairMap(random_state=0)
-    Y, fitting = timed(model.fit_transform, data.X, sensitive_features=data.hidden)
-    audit, auditing = timed(
-        unsee.audit, data.X, sensitive_features=data.hidden, show=data.shown, result=Y
-    )
+    Y, fitting = timed(model.fit_transform, rows.X, sensitive_features=hidden)
+    audit, auditing = timed(unsee.audit, rows.X, sensitive_features=hidden, show=shown, result=Y)
     print(f"Adult's map: fit {fitting:.1f} s, audit {auditing:.1f} s ({audit.verdict})")
     print(f"Audit / fit: {auditing / fitting:.2f} (required: at most 1)")
 

@@ -1,6 +1,6 @@
 """unsee beside its peers: leakage, structure kept, time and memory, as the manual's tables.
 
-python benchmarks/compare.py [--rows N]
+python benchmarks/compare.py [--rows N] [--no-maps]
 
 Each method gets a new process, which warms up once and then forks a process for each fit. So no
 fit pays for compiling, or sees another's memory. Times are CPU times on one thread. Linux only.
@@ -27,7 +27,7 @@ from map_speed import (
     peak_gigabytes,
     umap,
 )
-from public_data import judge
+from public_data import judge, judge_features
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -81,8 +81,9 @@ def correlation_remover(X, groups):
     return remover.fit(joined[FIT]).transform(joined)
 
 
-def fair_projection(X, groups, kept=None):
-    return unsee.FairProjection().fit(X[FIT], kept, sensitive_features=groups[FIT]).transform(X)
+def fair_projection(X, groups, kept=None, method="balanced"):
+    model = unsee.FairProjection(method)
+    return model.fit(X[FIT], kept, sensitive_features=groups[FIT]).transform(X)
 
 
 def fair_map_keeping(X, groups, label):
@@ -102,11 +103,14 @@ METHODS = {
     "Harmony, openTSNE": lambda X, z, y: open_tsne(harmony(X, z), z, 1),
     "FairProjection": lambda X, z, y: fair_projection(X, z),
     "FairProjection, keeping the label": lambda X, z, y: fair_projection(X, z, y[FIT]),
+    "max_overlap, keeping it": lambda X, z, y: fair_projection(X, z % 2, y[FIT], "max_overlap"),
+    "kirchberger, keeping it": lambda X, z, y: fair_projection(X, z % 2, y[FIT], "kirchberger"),
     "CorrelationRemover": lambda X, z, y: correlation_remover(X, z),
     "LEACE": lambda X, z, y: leace(X, z, FIT),
 }
 PEER_MAPS = ("openTSNE", "UMAP", "LEACE, openTSNE", "Harmony, openTSNE")
 PROJECTIONS = ("FairProjection", "FairProjection, keeping the label", "CorrelationRemover", "LEACE")
+PAPER_PROJECTIONS = ("max_overlap, keeping it", "kirchberger, keeping it")
 
 
 def _fit(name, data):
@@ -188,42 +192,40 @@ def maps(n_rows):
                 row(name, *map_scores(title, of[title].result, *data), *costs(of[title]))
 
 
-def auc_from_fit_rows(model, X, labels):
-    scores = model.fit(X[FIT], labels[FIT]).predict_proba(X[OTHER])
-    scores = scores[:, 1] if scores.shape[1] == 2 else scores
-    return roc_auc_score(labels[OTHER], scores, multi_class="ovr")
-
-
 def projection_scores(result, X, groups, label):
     # In a column that was constant, rounding errors copy what was removed, and scaling reveals it.
     result = result.round(12)
+    leakage = judge_features.leakage(result, groups)
     linear = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky"))
-    trees = HistGradientBoostingClassifier(max_iter=50, random_state=0)
-    leakage = (
-        auc_from_fit_rows(linear, result, groups),
-        judge.probe_auc(linear, result[OTHER], groups[OTHER]),
-        auc_from_fit_rows(trees, result, groups),
-    )
+    scores = linear.fit(result[FIT], label[FIT]).decision_function(result[OTHER])
     movement = np.linalg.norm((result - X)[OTHER]) / np.linalg.norm(X[OTHER] - X[OTHER].mean(0))
-    return *two_sided(leakage), auc_from_fit_rows(linear, result, label), movement
+    probes = (leakage[name] for name in ("linear", "linear, fresh", "trees"))
+    return *probes, roc_auc_score(label[OTHER], scores), movement
 
 
 def projections():
     tables = {"Adult": judge.adult(), "Bank": public_data.bank(), "German": public_data.german()}
     fits = {name: fit_all(name, tables) for name in PROJECTIONS}
+    fits |= {name: fit_all(name, {"Adult": tables["Adult"]}) for name in PAPER_PROJECTIONS}
     for title, data in tables.items():
         heading(title, "Linear", "Linear, fresh", "Trees", "Label", "Movement", "Seconds", "GB")
         row("Unchanged", *projection_scores(data[0], *data), "", "")
         for name, of in fits.items():
-            row(name, *projection_scores(of[title].result, *data), *costs(of[title]))
+            if title in of:
+                row(name, *projection_scores(of[title].result, *data), *costs(of[title]))
+    X, sex, income = (part[FIT] for part in tables["Adult"])
+    floor = unsee.FairProjection().fit(X, income, sensitive_features=sex).leakage_floor_
+    print(f"\nKeeping income, the floor of Adult's fit is {floor:.3f}.")
 
 
 if __name__ == "__main__":
     os.environ.update(ENVIRONMENT)
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=2000, help="how many of Bank and Adult to map")
+    parser.add_argument("--no-maps", action="store_true", help="compare the projections only")
     arguments = parser.parse_args()
     with threadpool_limits(1):
-        maps(arguments.rows)
+        if not arguments.no_maps:
+            maps(arguments.rows)
         projections()
     print(f"\nThe run took {sum(os.times()[:4]):.0f} s of CPU time.")

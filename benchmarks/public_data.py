@@ -1,7 +1,7 @@
 """The public data sets and the independent yardsticks, read in place from `../shared`."""
 
-import importlib.util
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,8 @@ TABLES = SHARED / "data/tables"
 
 if not (SHARED / "judge.py").exists():
     sys.exit(f"This benchmark needs the public data and judge.py in {SHARED}.")
-_spec = importlib.util.spec_from_file_location("judge", SHARED / "judge.py")
-judge = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(judge)
+sys.path.append(str(SHARED))
+judge, judge_features = map(import_module, ["judge", "judge_features"])
 
 
 def encode(table, hidden, label, drop=()):

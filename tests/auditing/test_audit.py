@@ -92,7 +92,17 @@ def test_a_leak_in_the_combination_of_hidden_columns_alone_is_found(rng, names):
     assert "leaks" not in {p["verdict"] for p in found["probes"]}
     assert (found["verdict"], found["leakage"] > 0.99) == ("leaks", True)
     assert found["subgroups"][0]["label"] == " & ".join(names[1:])
-    assert "their combination" in found["advice"][-1]
+
+
+def test_advice_is_the_methods_own_and_is_never_guessed_from_a_shape(rng, z):
+    other = rng.integers(2, size=N)
+    X = rng.normal(size=(N, 5)) + 9 * np.outer(z ^ other, [1, 0, 0, 0, 0])
+    hidden = {"z": z, "other": other}
+    found = unsee.audit(X, sensitive_features=hidden, transformer=FairProjection()).to_dict()
+    assert "their combination" in found["advice"][0]
+    advice = " ".join(audit(X, z ^ other, result=np.tanh(X))["advice"])
+    assert "A projection stops" not in advice
+    assert "max_leakage" not in advice
 
 
 def test_hidden_columns_that_go_together_do_not_leak_each_other(rng, z):
@@ -296,7 +306,7 @@ def test_a_leak_that_moves_into_a_category_is_named():
         feature_names=["height", "job=cook", "age"],
     ).to_dict()
     assert any("into columns" in line and "job=cook" in line for line in found["warnings"])
-    assert found["advice"][-1].endswith("columns of few values (--ignore), such as job.")
+    assert found["advice"][-1].endswith("columns of few values, such as job.")
 
 
 @pytest.mark.parametrize(

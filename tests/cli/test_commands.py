@@ -91,7 +91,17 @@ def test_map_writes_a_row_for_each_row(people, run):
 def test_map_says_how_it_binned_a_number(people, run):
     people[:150].to_csv("people.csv", index=False)
     result = run("map people.csv --hide height --out map.csv")
-    assert re.search(r"'height' is a number, so it is mixed in ranges: [\d.]+ to", result.err)
+    assert re.search(r"'height' is a number, and is cut into ranges: [\d.]+ to", result.out)
+
+
+def test_a_plain_map_needs_no_hidden_column(people, run):
+    command = "map people.csv --max-leakage 1 --ignore rich --out"
+    assert "no audit" in run(f"{command} plain.csv --ignore sex --model m.unsee").out
+    run(f"{command} hidden.csv --hide sex")
+    run("apply m.unsee people.csv --out again.csv")
+    assert Path("plain.csv").read_text() == Path("hidden.csv").read_text()
+    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv("plain.csv"))
+    assert "--hide" in run(f"{command} plain.csv --report r.html", status=2).err
 
 
 def test_demo_hides_the_groups_and_writes_a_report(run, tmp_path, monkeypatch):
@@ -190,7 +200,7 @@ def test_interruption_is_quiet(people, run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("unsee.cli.loading.scan_file", interrupt)
+    monkeypatch.setattr("unsee.cli.running.scan_file", interrupt)
     assert run("project people.csv --hide sex --out o.csv", status=130).err == "Interrupted.\n"
 
 

@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import unsee
-from unsee.streaming.cluster import spread
+from unsee.streaming.cluster import map_on_cluster
 
 PROJECT = "project people.csv --hide sex --keep rich --id code"
 MAP = "map people.csv --hide sex --show rich --id code"
@@ -25,8 +25,8 @@ def numbers(path):
 def small_chunks(monkeypatch):
     """Makes 600 rows a large file."""
     monkeypatch.setattr("unsee.tables.limits.CHUNK_CELLS", 500)
-    monkeypatch.setattr("unsee.cli.dataset._SMALL_BYTES", 0)
-    monkeypatch.setattr("unsee.estimators.fair_map.SAMPLE_ROWS", 300)
+    monkeypatch.setattr("unsee.loading.scan._SMALL_BYTES", 0)
+    monkeypatch.setattr("unsee.streaming.sampling.SAMPLE_ROWS", 300)
 
 
 @pytest.mark.parametrize("command", [PROJECT, MAP])
@@ -80,8 +80,8 @@ def test_no_output_takes_the_place_of_an_input_or_of_another(people, run):
 
 def test_a_model_of_adult_data_applies_to_adult_test(judge, shared, tmp_path, monkeypatch, run):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("unsee.cli.project._AUDITED_CELLS", 0)
-    monkeypatch.setattr("unsee.cli.project._AUDITED_ROWS", 500)
+    monkeypatch.setattr("unsee.cli.running._AUDITED_CELLS", 0)
+    monkeypatch.setattr("unsee.cli.running._AUDITED_ROWS", 500)
     tables, names = shared / "data/tables", judge.ADULT_COLUMNS
     run(f"project {tables}/adult.data --names {names} --hide sex --out a.parquet --model m.unsee")
     run(f"apply m.unsee {tables}/adult.test --out b.csv")
@@ -96,15 +96,15 @@ def test_a_model_of_adult_data_applies_to_adult_test(judge, shared, tmp_path, mo
 def test_a_streamed_projection_equals_the_one_in_memory(people, run, request, monkeypatch):
     run(f"{PROJECT} --within town --out held.csv")
     request.getfixturevalue("small_chunks")
-    monkeypatch.setattr("unsee.cli.project._AUDITED_CELLS", 0)
-    monkeypatch.setattr("unsee.cli.project._AUDITED_ROWS", 400)
+    monkeypatch.setattr("unsee.cli.running._AUDITED_CELLS", 0)
+    monkeypatch.setattr("unsee.cli.running._AUDITED_ROWS", 400)
     assert "sample: 400 of the 600" in run(f"{PROJECT} --within town --out streamed.csv").err
     np.testing.assert_allclose(numbers("streamed.csv"), numbers("held.csv"), atol=1e-6)
 
 
 @pytest.mark.parametrize("command", [PROJECT, MAP])
 def test_a_cluster_gives_the_same_output(people, run, small_chunks, monkeypatch, client, command):
-    monkeypatch.setattr("unsee.cli.map._WHOLE_BYTES", 0)
+    monkeypatch.setattr("unsee.loading.scan._WHOLE_BYTES", 0)
     run(f"{command} --out here.csv")
     with pytest.importorskip("distributed").get_task_stream(client) as tasks:
         result = run(f"{command} --out there.csv --scheduler {client.scheduler.address}")
@@ -121,7 +121,7 @@ def test_chunks_outlive_their_worker(client, tmp_path):
         time.sleep(0.01)
         return number**2
 
-    assert list(spread(square, range(12), client)) == [(n, n**2) for n in range(12)]
+    assert list(map_on_cluster(square, range(12), client)) == [n**2 for n in range(12)]
     assert (tmp_path / "died").exists()
     client.wait_for_workers(2, timeout=60)
 

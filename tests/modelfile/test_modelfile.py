@@ -121,6 +121,18 @@ def test_newer_foreign_and_absent_files_are_named(tmp_path):
             unsee.load(path)
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"kind": "Later"}, "the kind 'Later'"), ({"parameters": {"new": 1}}, "the parameter 'new'")],
+)
+def test_a_model_of_a_later_release_asks_for_an_upgrade(change, message, tmp_path):
+    path = rewritten(
+        "map", tmp_path / "later", lambda document: document["steps"][0].update(change)
+    )
+    with pytest.raises(unsee.InputError, match=f"{message}.*Upgrade unsee"):
+        unsee.load(path)
+
+
 def test_a_cut_or_corrupted_file_is_refused_or_unharmed(tmp_path):
     content, path, rng = (
         (RELEASED / "balanced.unsee").read_bytes(),

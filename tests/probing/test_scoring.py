@@ -9,29 +9,32 @@ from sklearn.metrics import roc_auc_score
 
 from unsee.auc import concordance
 from unsee.labels import MISSING, Classes, Quantity
-from unsee.probing import folds, probes
-from unsee.probing.case import Case
-from unsee.probing.folds import Trial, deal
+from unsee.probing import folds
+from unsee.probing.data import AuditData
+from unsee.probing.folds import Fold, folds_of_result, make_folds
+from unsee.probing.probes import Probe, probe_named
 from unsee.probing.rules import NO_FLOOR, Rules
 from unsee.probing.scoring import Estimate, measure, null_variance
-from unsee.probing.stages import stage_finished
+from unsee.roles import Roles
 
 
 def classes(codes):
     return Classes("z", np.asarray(codes, int), tuple(map(str, range(int(max(codes)) + 1))))
 
 
-def case(X, label, ids=None):
-    return Case(X, [], [label], [], [], [], ids, 0.55, 0)
+def data(X, label, ids=None):
+    return AuditData(X, [], Roles([label]), ids)
 
 
 def read(probe, X, label):
-    return measure([probe], label, stage_finished(case(X, label), None).after, 1)
+    return measure([probe_named(probe)], label, folds_of_result(data(X, label), None).after, 1)
 
 
 def score_of(scores, label):
-    trial = Trial(scores, np.arange(1), np.arange(len(scores)))
-    return measure([lambda trial, _, rows: {"given": trial.X[rows]}], label, [trial], 1)["given"]
+    fold = Fold(scores, np.arange(1), np.arange(len(scores)))
+    return measure([Probe("given", "", "", lambda task: scores[task.test])], label, [fold], 1)[
+        "given"
+    ]
 
 
 @pytest.fixture
@@ -83,20 +86,20 @@ def test_more_readings_take_more_evidence():
 def test_folds_test_each_row_once_and_never_split_an_id(codes):
     n, codes = len(codes), np.array(codes)
     X, ids = np.zeros((n, 1)), Classes("id", codes, tuple("abcdefghi"))
-    trials = deal(case(X, classes(np.arange(n) % 2), ids), X, np.arange(n))
-    assert sorted(np.concatenate([trial.test for trial in trials])) == list(range(n))
-    for trial in trials:
-        assert set(codes[trial.train]) & set(codes[trial.test]) <= {MISSING}
+    made = make_folds(data(X, classes(np.arange(n) % 2), ids), X, np.arange(n))
+    assert sorted(np.concatenate([fold.test for fold in made])) == list(range(n))
+    for fold in made:
+        assert set(codes[fold.train]) & set(codes[fold.test]) <= {MISSING}
 
 
 def test_a_shift_is_read_at_its_known_auc_whatever_the_units(rng):
     codes = np.repeat([0, 1], 1500)
     X = (rng.normal(size=(3000, 2)) + np.outer(codes, [1, 0])) * [1e-6, 1e6] + 5
-    found = read(probes.linear, X, classes(codes))["linear"]
+    found = read("linear", X, classes(codes))["linear"]
     assert found.overall.auc == pytest.approx(norm.cdf(1 / np.sqrt(2)), abs=0.02)
 
 
-@pytest.mark.parametrize("probe", [probes.linear, probes.trees])
+@pytest.mark.parametrize("probe", ["linear", "trees"])
 def test_a_quantity_is_read_at_its_known_concordance(rng, probe):
     X = rng.normal(size=(2000, 2))
     values = X[:, 0] + rng.normal(size=2000)
@@ -111,11 +114,11 @@ def test_small_clumps_show_even_when_rows_are_sampled(rng, monkeypatch):
     monkeypatch.setattr(folds, "_MAX_ROWS", 300)
     Y = np.repeat(rng.uniform(size=(4000, 2)), 5, axis=0)
     label = classes(np.repeat(rng.integers(2, size=4000), 5))
-    found = read(probes.neighbors, Y, label)["neighbors_5"]
+    found = read("neighbors_5", Y, label)["neighbors_5"]
     assert (found.n_tested, found.overall.auc > 0.95) == (300, True)
 
 
 def test_a_row_does_not_vote_for_itself_among_equal_points(rng):
     Y = np.repeat(rng.uniform(size=(300, 2)), 4, axis=0)
-    found = read(probes.neighbors, Y, classes(rng.integers(2, size=1200)))["neighbors_5"]
+    found = read("neighbors_5", Y, classes(rng.integers(2, size=1200)))["neighbors_5"]
     assert found.overall.leakage < 0.6  # With its own vote among five, it would pass 0.65.

@@ -92,15 +92,16 @@ def test_float32_stays_and_unknown_chunk_sizes_are_counted():
         FairProjection().fit(lazy[:, 0], sensitive_features=z)
 
 
-def test_samples_ignore_the_cuts_and_maps_get_their_own_labels():
+def test_samples_ignore_the_cuts_and_maps_get_their_own_labels(monkeypatch):
     X = np.arange(1000.0)[:, None]
     labels = Roles((Quantity("twice", 2 * X[:, 0]),))
     coarse, fine = (
         replace(Partitions.of(da.from_array(X, chunks=size)), labels=labels) for size in (600, 70)
     )
-    sample = coarse.sample(50)
+    monkeypatch.setattr("unsee.streaming.sampling.SAMPLE_ROWS", 50)
+    sample = coarse.in_memory()
     assert len(sample.X) == 50
-    np.testing.assert_array_equal(sample.X[:, 0], fine.sample(50).numbers)
-    np.testing.assert_array_equal(sample.labels.hidden[0].values, 2 * sample.numbers)
-    mapped = fine.map(lambda chunk: chunk.X + chunk.labels.hidden[0].values[:, None], 1, float)
+    np.testing.assert_array_equal(sample.X, fine.in_memory().X)
+    np.testing.assert_array_equal(sample.labels.hidden[0].values, 2 * sample.X[:, 0])
+    mapped = fine.map(lambda chunk: chunk.X + chunk.labels.hidden[0].values[:, None], 1)
     np.testing.assert_array_equal(mapped.compute(), 3 * X)

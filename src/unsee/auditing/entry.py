@@ -1,24 +1,19 @@
-"""`unsee.audit`: check the arguments, choose how to test, and examine."""
+"""`unsee.audit`: read and check a caller's arguments."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
 from unsee.arrays import Floats
 from unsee.auditing.result import Audit
+from unsee.auditing.run import audit_result, audit_transformer, read_ids
 from unsee.errors import InputError
-from unsee.estimators.inputs import hidden_labels, varying_labels
+from unsee.estimators.inputs import read_roles
 from unsee.estimators.table_encoder import TableEncoder
-from unsee.labels import MISSING, Classes, Label, number_name, read_labels
-from unsee.probing.case import Case
-from unsee.probing.examination import examine
-from unsee.probing.refitting import Refitter, attribute_columns, leaves, quietly
-from unsee.probing.stages import Stages, stage_finished, stage_refitted
+from unsee.probing.data import AuditData
+from unsee.probing.refitting import leaves, quietly
 from unsee.validation import as_generator, as_matrix, check_number
 
 
@@ -47,7 +42,8 @@ def audit(
         The features; with a `transformer` or a `result`, as they were before. It may hold text if
         the transformer is a pipeline that opens with a `TableEncoder`.
     y
-        Labels that are to be kept. What they reveal of the attribute is the floor.
+        Labels that are to be kept. What they reveal of the attribute cannot be hidden, and is
+        called the floor.
     sensitive_features
         The attribute. Of several columns, each is probed alone and inside the others' groups.
     transformer
@@ -80,25 +76,20 @@ def audit(
     if transformer is not None and result is not None:
         raise InputError("Give a transformer or its finished result, not both.")
     features, names = _features(X, transformer)
-    matrix = as_matrix(features, min_rows=3)
+    matrix = as_matrix(features)
     n_rows, n_columns = matrix.shape
-    case = Case(
+    data = AuditData(
         X=matrix,
         feature_names=_read_names(names if feature_names is None else feature_names, n_columns),
-        hidden=_named_apart(hidden_labels(sensitive_features, n_rows)),
-        kept=varying_labels(y, n_rows, "y"),
-        shown=varying_labels(show, n_rows, "show"),
-        within=varying_labels(within, n_rows, "within"),
-        ids=_read_ids(ids, n_rows),
+        labels=read_roles(n_rows, sensitive_features, y, show, within),
+        ids=read_ids(ids, n_rows),
         max_leakage=check_number("max_leakage", max_leakage, 0.5, 1),
         seed=_read_seed(random_state),
     )
-    if transformer is not None:
-        refitter = _refitter(transformer, X, y, sensitive_features, within, case)
-        return _audit_transformer(case, refitter)
-    if result is None:
-        return _examined(case, stage_finished(case, None), "the data as it stands")
-    return _examined(case, stage_finished(case, _read_result(result, n_rows)), "a finished result")
+    if transformer is None:
+        return audit_result(data, None if result is None else _read_result(result, n_rows))
+    given = {"y": y, "sensitive_features": sensitive_features, "within": within}
+    return audit_transformer(data, transformer, X, given)
 
 
 def _features(X: Any, transformer: Any) -> tuple[Any, Sequence[str] | None]:
@@ -111,46 +102,8 @@ def _features(X: Any, transformer: Any) -> tuple[Any, Sequence[str] | None]:
         return encoder.transform(X), encoder.get_feature_names_out().tolist()
 
 
-def _refitter(transformer: Any, X: Any, y: Any, hidden: Any, within: Any, case: Case) -> Refitter:
-    """unsee's own steps get labels as `case` read them: a fold alone may suggest another kind."""
-    is_own = [type(step).__module__.startswith("unsee.") for step in leaves(transformer)]
-    if any(is_own):
-        hidden, within = case.hidden, case.within or None
-    if all(is_own):  # Every step gets `y`.
-        y = case.kept or None
-    metadata = {"sensitive_features": hidden} | ({} if within is None else {"within": within})
-    return Refitter(transformer, X, y, metadata, len(case.X))
-
-
-def _audit_transformer(case: Case, refitter: Refitter) -> Audit:
-    name = type(refitter.transformer).__name__
-    # With the attribute itself among the features, nothing could be easier to read afterwards.
-    if inside := attribute_columns(refitter.transformer, refitter.X, case.X.shape[1]):
-        if len(set(inside)) == case.X.shape[1]:
-            raise InputError(f"{name} takes every column of X for the attribute. Add features.")
-        names = [each for at, each in enumerate(case.feature_names) if at not in inside]
-        case = replace(case, X=np.delete(case.X, inside, axis=1), feature_names=names)
-    if refitter.places_new_rows:
-        stages = stage_refitted(case, refitter.refit)
-        return _examined(case, stages, f"{name}, refitted without the tested rows")
-    return _examined(case, stage_finished(case, refitter.fit_all()), f"{name}, fitted on all rows")
-
-
-def _examined(case: Case, stages: Stages, subject: str) -> Audit:
-    # Boosting's threads meet thousands of times a fit, and on a busy machine wait at each meeting.
-    with threadpool_limits(1, user_api="openmp"):
-        findings = examine(case, stages)
-    return Audit(case, stages.result if stages.before else None, subject, *findings)
-
-
-def _named_apart(hidden: list[Label]) -> list[Label]:
-    if len({label.name for label in hidden}) < len(hidden):
-        raise InputError("Two columns of sensitive_features have one name. Rename one.")
-    return hidden
-
-
 def _read_seed(random_state: Any) -> int:
-    """A whole number, which the report can name."""
+    """The seed as a whole number, which the report can name."""
     rng = as_generator(random_state)
     return int(random_state if isinstance(random_state, Integral) else rng.integers(2**31))
 
@@ -172,19 +125,3 @@ def _read_result(result: Any, n_rows: int) -> Floats:
             f"result has {len(matrix)} rows, but X has {n_rows}. Give the same rows, in order."
         )
     return matrix
-
-
-def _read_ids(ids: Any, n_rows: int) -> Classes | None:
-    """IDs as classes, whatever their type. An empty one is missing."""
-    labels = read_labels(ids, n_rows, "ids")
-    if not labels:
-        return None
-    if len(labels) > 1:
-        raise InputError(f"ids has {len(labels)} columns. Give one name for each row.")
-    (label,) = labels
-    if isinstance(label, Classes):
-        is_empty = np.isin(label.codes, [at for at, name in enumerate(label.names) if not name])
-        return replace(label, codes=np.where(is_empty, MISSING, label.codes))
-    values, codes = np.unique(label.values, return_inverse=True)
-    names = tuple(map(number_name, values.tolist()))
-    return Classes(label.name, np.where(label.known, codes, MISSING), names)

@@ -9,7 +9,7 @@ from typing import Any
 
 from unsee.arrays import Floats
 from unsee.messages import printable
-from unsee.probing.case import Case
+from unsee.probing.data import AuditData
 from unsee.probing.findings import Conclusion, Measurements, Verdict
 from unsee.probing.rules import least_limit
 from unsee.report.text import prose_lines, table_lines
@@ -21,8 +21,9 @@ from unsee.validation import check_flag
 class Audit:
     """What `unsee.audit` returns. Print it, show it in a notebook, or export it."""
 
-    _case: Case
+    _data: AuditData
     _result: Floats | None
+    _is_map: bool
     _subject: str
     _found: Measurements
     _conclusion: Conclusion
@@ -82,14 +83,14 @@ def as_page(
     reading: Sequence[str] = (),
 ) -> str:
     """The report, with a command's own `settings` and its account of `reading` the file."""
-    from unsee.report.maps import make_gallery
+    from unsee.auditing.panels import make_gallery
     from unsee.report.page import render_page
 
-    case, found = audit._case, audit._found
-    gallery = make_gallery(case, audit._result, found.regions)
+    data, found = audit._data, audit._found
+    gallery = make_gallery(data, audit._result, found.regions, is_map=audit._is_map)
     settings = {"Audited": audit._subject, **(settings or {})}
     return render_page(
-        case, found, audit._conclusion, gallery, settings=settings, reading=reading, rows=rows
+        data, found, audit._conclusion, gallery, settings=settings, reading=reading, rows=rows
     )
 
 

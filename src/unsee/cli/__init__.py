@@ -8,7 +8,7 @@ from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from unsee.cli import apply, audit, demo, project, separable
 from unsee.cli.map import map_file
-from unsee.cli.terminal import plain_warnings, tell
+from unsee.cli.terminal import plain_warnings, print_note
 from unsee.errors import ImpossibleError, InputError
 from unsee.messages import as_command
 
@@ -28,16 +28,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except CycloptsError as error:
         stray = isinstance(error, UnusedCliTokensError)
-        tell(f"Error: {error}{_QUOTING * stray} Add --help to see the options.")
+        print_note(f"Error: {error}{_QUOTING * stray} Add --help to see the options.")
         return _BAD_INPUT
     except (InputError, ImpossibleError) as error:
-        tell(f"Error: {error}")
+        for line in (*getattr(error, "__notes__", ()), f"Error: {error}"):
+            print_note(line)
         return _IMPOSSIBLE if isinstance(error, ImpossibleError) else _BAD_INPUT
     except MemoryError:
-        tell("Error: Out of memory. Use fewer rows, or --ignore columns with many categories.")
+        print_note(
+            "Error: Out of memory. Use fewer rows, or --ignore columns with many categories."
+        )
         return _BAD_INPUT
     except KeyboardInterrupt:
-        tell("Interrupted.")
+        print_note("Interrupted.")
         return _INTERRUPTED
     except BrokenPipeError:
         # Python flushes standard output once more as it exits.

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from unsee.cli.options import SNIFFED, Dialect, File, Jobs, Out, Scheduler
-from unsee.cli.terminal import say, showing_progress, tell
+from unsee.cli.options import SNIFFED, File, Jobs, LayoutOptions, Out, Scheduler
+from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError
-from unsee.messages import counted, listed
+from unsee.messages import listed
 from unsee.progress import report
 
 
@@ -21,9 +21,9 @@ def apply(
     id: Annotated[str | None, Parameter(metavar="COL")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
-    dialect: Dialect = SNIFFED,
+    layout: LayoutOptions = SNIFFED,
 ) -> None:
-    """Project new rows, or place them in a map, with a model that --model saved.
+    """Put the rows of another file through a model that --model saved.
 
     Parameters
     ----------
@@ -32,28 +32,28 @@ def apply(
     id
         A column that names the rows, if it is not the one that the model knows.
     """
-    with showing_progress():
+    from threadpoolctl import threadpool_limits
+
+    from unsee.cli.running import print_reading, read_options, write_result
+    from unsee.estimators.base import Method
+    from unsee.loading import scan_like
+    from unsee.modelfile import load_with_recipe
+    from unsee.streaming.cluster import connected
+    from unsee.tables import check_output
+
+    check_output(out, file, model)
+    method, recipe = load_with_recipe(model)
+    if not isinstance(method, Method):
+        raise InputError(f"A {type(method).__name__} cannot take new rows. Fit a FairMap.")
+    if "n_jobs" in method.get_params():
+        method.set_params(n_jobs=jobs or -1)
+    groups = list(method.used_groups)
+    with showing_progress(), connected(scheduler) as client, threadpool_limits(jobs):
         report("Reading", 0, 1)
-        from threadpoolctl import threadpool_limits
-
-        from unsee import FairMap, FairProjection
-        from unsee.cli.loading import scan_like
-        from unsee.cli.results import write_placed, write_projected
-        from unsee.modelfile import load_with_recipe
-        from unsee.streaming.cluster import connected
-        from unsee.tables import check_output
-
-        check_output(out, file, model)
-        fitted, recipe = load_with_recipe(model)
-        if not isinstance(fitted, FairMap | FairProjection):
-            raise InputError(f"A {type(fitted).__name__} cannot take new rows. Fit a FairMap.")
-        groups = list(fitted.groups_) if isinstance(fitted, FairMap) else []
-        with connected(scheduler) as client, threadpool_limits(jobs):
-            scan = scan_like(file, recipe, dialect, id, groups)
-            if isinstance(fitted, FairProjection):
-                write_projected(fitted, scan, out, client)
-            else:
-                if not scan.hidden:
-                    tell(f"Without {listed(groups)}, the rows are mixed less well than with it.")
-                write_placed(fitted.set_params(n_jobs=jobs or -1), scan, out, client)
-    say(f"Wrote {counted(scan.n_rows, 'row')} to {out}. Check what they reveal: unsee audit.")
+        scan = scan_like(file, recipe, read_options(layout), id=id, hide=groups)
+        scan.client = client
+        print_reading(scan)
+        if groups and not scan.roles.hidden:
+            print_note(f"Without {listed(groups)} in the file, it is hidden less well.")
+        done = write_result(method, scan, method.transform_chunk, out)
+    print_result(f"{done} To check what it reveals, run unsee audit.")

@@ -1,22 +1,21 @@
 """`unsee audit`: how well the hidden columns can be read from a file as it stands."""
 
-from unsee.cli.audit_options import PRINT_ONLY, MaxLeakage, Outlets, Within
-from unsee.cli.options import SNIFFED, File, Format, Jobs, Roles, Seed
+from unsee.cli.audit_options import PRINT_ONLY, AuditOutputs, MaxLeakage, Within
+from unsee.cli.options import NO_COLUMNS, SNIFFED, ColumnOptions, File, Jobs, ReadingOptions, Seed
 from unsee.cli.terminal import showing_progress
-from unsee.progress import report
 
 
 def audit(
     file: File,
     /,
     *,
-    roles: Roles,
+    columns: ColumnOptions = NO_COLUMNS,
     within: Within = None,
     max_leakage: MaxLeakage = 0.55,
     seed: Seed = 0,
     jobs: Jobs = None,
-    outlets: Outlets = PRINT_ONLY,
-    form: Format = SNIFFED,
+    outputs: AuditOutputs = PRINT_ONLY,
+    reading: ReadingOptions = SNIFFED,
 ) -> int:
     """Measure how well the hidden columns can be read from the rest of a table or a map.
 
@@ -25,12 +24,14 @@ def audit(
     within
         Also probe inside each subgroup of this column.
     """
-    with showing_progress():
-        report("Reading", 0, 1)
-        from unsee.cli.delivery import audit_dataset, check_outputs, deliver
-        from unsee.cli.loading import scan_file
+    from threadpoolctl import threadpool_limits
 
-        check_outputs(outlets, file, roles.labels)
-        data = scan_file(file, roles, form, within or ()).whole()
-        result = audit_dataset(data, seed, jobs, max_leakage=max_leakage)
-    return deliver(result, outlets, scan=data.scan)
+    from unsee.auditing.run import audit_result
+    from unsee.cli.audit_output import check_outputs, write_audit
+    from unsee.cli.running import audit_data, load
+
+    check_outputs(outputs, file, columns.labels)
+    with showing_progress(), threadpool_limits(jobs):
+        scan = load(file, columns, reading, within)
+        result = audit_result(audit_data(scan, scan.whole, seed, max_leakage), None)
+    return write_audit(result, outputs, scan=scan)

@@ -13,7 +13,7 @@ _AUC = validators.Number(gte=0.5, lte=1)
 MaxLeakage: TypeAlias = Annotated[
     float,
     Parameter(
-        help="The highest AUC at which a column counts as hidden. 0.5 is chance.",
+        help="How readable a hidden column may stay, as an AUC: 0.5 is chance, 1 is certain.",
         group=METHOD,
         metavar="AUC",
         validator=_AUC,
@@ -24,7 +24,7 @@ Within: TypeAlias = Annotated[list[str] | None, Parameter(group=COLUMNS, metavar
 
 @Parameter(name="*", group=Group("The audit", sort_key=2.5))
 @dataclass(frozen=True, kw_only=True)
-class Outlets:
+class AuditOutputs:
     """Where the audit goes, besides standard output."""
 
     report: Path | None = None
@@ -34,7 +34,7 @@ class Outlets:
     json: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None
     """Write the audit as JSON, or with - print that in place of the text."""
     fail_above: Annotated[float | None, Parameter(metavar="AUC", validator=_AUC)] = None
-    """Exit with status 1 if the leakage is above this, or cannot be measured."""
+    """Exit with status 1 if a hidden column is read at an AUC above this, or cannot be measured."""
 
 
-PRINT_ONLY = Outlets()
+PRINT_ONLY = AuditOutputs()

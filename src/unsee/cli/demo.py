@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from unsee import progress
-from unsee.cli.audit_options import Outlets
+from unsee.cli.audit_options import AuditOutputs
 from unsee.cli.options import Jobs, Seed
-from unsee.cli.terminal import say, showing_progress
+from unsee.cli.terminal import print_result, showing_progress
 
 
 def demo(*, report: Path = Path("unsee-demo.html"), seed: Seed = 0, jobs: Jobs = None) -> None:
@@ -16,20 +16,26 @@ def demo(*, report: Path = Path("unsee-demo.html"), seed: Seed = 0, jobs: Jobs =
     report
         Where to write the report.
     """
-    say("The Syn data: 1,000 rows of 5 numbers. Columns x0 to x2 hold three sensitive groups.")
-    say("Columns x3 and x4 hold three clusters, which the map is told nothing about.")
-    outlets = Outlets(report=report)
+    print_result(
+        "The Syn data: 1,000 rows of 5 numbers. Columns x0 to x2 hold three sensitive groups."
+    )
+    print_result("Columns x3 and x4 hold three clusters, which the map is told nothing about.")
+    outputs = AuditOutputs(report=report)
     with showing_progress():
         progress.report("Starting", 0, 1)
         import unsee
-        from unsee.cli.delivery import check_outputs, deliver
+        from unsee.auditing.run import audit_result
+        from unsee.cli.audit_output import check_outputs, write_audit
+        from unsee.estimators.inputs import read_roles
+        from unsee.probing.data import AuditData
 
-        check_outputs(outlets)
+        check_outputs(outputs)
         X, sensitive, cluster = unsee.datasets.make_syn(n_rows=1000, random_state=seed)
-        hidden, shown = {"sensitive": sensitive}, {"cluster": cluster}
+        labels = read_roles(len(X), {"sensitive": sensitive}, show={"cluster": cluster})
         model = unsee.FairMap(random_state=seed, n_jobs=jobs or -1)
-        Y = model.fit_transform(X, sensitive_features=hidden)
-        result = unsee.audit(X, sensitive_features=hidden, show=shown, result=Y, random_state=seed)
-    deliver(result, outlets, settings={"Data": "Syn, generated", "Method": "FairMap"})
-    say()
-    say("On your own file: unsee map FILE --hide COLUMN --out map.csv --report map.html")
+        Y = model.fit_transform(X, sensitive_features=labels.hidden)
+        names = [f"x{column}" for column in range(X.shape[1])]
+        result = audit_result(AuditData(X, names, labels, seed=seed, traits=model.traits), Y)
+    write_audit(result, outputs, settings={"Data": "Syn, generated", "Method": "FairMap"})
+    print_result()
+    print_result("On your own file: unsee map FILE --hide COLUMN --out map.csv --report map.html")

@@ -52,15 +52,15 @@ Columns: TypeAlias = Annotated[list[str], Parameter(metavar="COL", show_default=
 
 @Parameter(name="*", group=COLUMNS)
 @dataclass(frozen=True, kw_only=True)
-class Roles:
+class ColumnOptions:
     """The columns that are not features."""
 
-    hide: Columns
-    """A column to hide. It is never written to the output."""
+    hide: Columns = field(default_factory=list)
+    """A column to hide. It is never written to the output. Only a plain map needs none."""
     keep: Columns = field(default_factory=list)
-    """A label that must survive, even at the price of some leakage."""
+    """A column that must stay predictable, even if it gives away some of the hidden one."""
     show: Columns = field(default_factory=list)
-    """A label that is only scored and copied to the output."""
+    """A column to score and to copy to the output. It is neither protected nor a feature."""
     ignore: Columns = field(default_factory=list)
     """A column to leave out."""
     id: Annotated[str | None, Parameter(metavar="COL")] = None
@@ -71,8 +71,8 @@ class Roles:
 
 @Parameter(name="*", group=_READING)
 @dataclass(frozen=True, kw_only=True)
-class Dialect:
-    """What a file does not show of its own layout."""
+class LayoutOptions:
+    """How a file is laid out, where that cannot be detected."""
 
     names: Annotated[str | None, Parameter(metavar="A,B,C")] = None
     """Names for the columns of a file that has no header."""
@@ -90,7 +90,7 @@ class Dialect:
 
 @Parameter(name="*", group=_READING)
 @dataclass(frozen=True, kw_only=True)
-class Format(Dialect):
+class ReadingOptions(LayoutOptions):
     """A file's layout, and how its columns become features."""
 
     scale: Annotated[bool | None, Parameter(negative="--no-scale", show_default=False)] = None
@@ -102,4 +102,5 @@ class Format(Dialect):
     """Read this column as categories, and never set it aside."""
 
 
-SNIFFED = Format()
+SNIFFED = ReadingOptions()
+NO_COLUMNS = ColumnOptions()

@@ -6,7 +6,6 @@ import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any, TextIO
 
 from unsee.errors import UnseeWarning
@@ -15,30 +14,15 @@ from unsee.progress import listening
 
 _MAX_WIDTH = 100
 
-_transcript: ContextVar[list[str] | None] = ContextVar("transcript", default=None)
 
-
-def say(text: str = "", *, wrap: bool = True) -> None:
-    """Print a line of the result."""
+def print_result(text: str = "", *, wrap: bool = True) -> None:
+    """Print a line on standard output."""
     _write(text, sys.stdout, wrap)
 
 
-def tell(text: str) -> None:
-    """Print a line beside the result."""
-    if (lines := _transcript.get()) is not None:
-        lines.append(text)
+def print_note(text: str) -> None:
+    """Print a line on standard error."""
     _write(text, sys.stderr, wrap=True)
-
-
-@contextmanager
-def transcript() -> Iterator[list[str]]:
-    """Collect the lines that are told inside the block."""
-    lines: list[str] = []
-    token = _transcript.set(lines)
-    try:
-        yield lines
-    finally:
-        _transcript.reset(token)
 
 
 def _write(text: str, stream: TextIO, wrap: bool) -> None:
@@ -61,7 +45,7 @@ def plain_warnings() -> Iterator[None]:
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
         if str(message) not in shown:  # Each chunk of a file may give the same one.
             shown.add(str(message))
-            tell(f"Warning: {message}")
+            print_note(f"Warning: {message}")
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UnseeWarning)

@@ -1,30 +1,30 @@
 """The projection as a scikit-learn transformer."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
-from unsee.estimators.inputs import check_columns, hidden_labels, varying_labels
+from unsee.estimators.base import Method
+from unsee.estimators.inputs import check_columns
 from unsee.geometry.frame import orthonormal
-from unsee.labels import read_labels
+from unsee.labels import Classes
+from unsee.projection.certificate import Certificate
 from unsee.projection.fitting import METHODS, fit_projection
-from unsee.roles import Labels, Roles
-from unsee.streaming.blocks import as_rows, map_blocks
-from unsee.streaming.chunks import InMemory, Part, Source, Stream
-from unsee.streaming.cluster import OnCluster
-from unsee.streaming.partitions import Partitions, empty_like, gather, is_dask, map_lazily
+from unsee.projection.removal import Removal
+from unsee.projection.targets import Subgroup
+from unsee.streaming.blocks import map_blocks
+from unsee.streaming.chunks import ChunkFunction, Source
+from unsee.traits import Traits
 from unsee.validation import as_matrix, check_choice, check_flag, check_number
 
 
-class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Project so that linear models lose an attribute, while chosen classifiers stay as they are.
+class FairProjection(OneToOneFeatureMixin, Method):
+    """A projection after which linear models cannot read an attribute. Kept classifiers survive.
 
     Nonlinear models may still read the attribute, and so may any model up to `leakage_floor_`.
     `X` may be an array, a pandas or polars frame, a sparse matrix, or a Dask array or frame.
@@ -72,6 +72,23 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """
 
     __metadata_request__fit: ClassVar = {"sensitive_features": True, "within": True}
+    traits = Traits(
+        output="features",
+        advice={
+            "nonlinear": "A projection stops linear models only. Do not pass this on as anonymous.",
+            "fresh_rows": "Fit on more rows or fewer columns, to estimate better what to remove.",
+            "subgroups": "Hide it inside each subgroup too, with {within}.",
+            "combination": "Join the hidden columns into one and hide that: their combination.",
+        },
+    )
+    saved_state: ClassVar = {
+        "_removal": Removal,
+        "directions_": Floats,
+        "kept_normals_": Floats,
+        "leakage_floor_": float,
+        "subgroups_": tuple[Subgroup, ...],
+        "certificate_": Certificate,
+    }
 
     def __init__(
         self,
@@ -95,25 +112,15 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         labels alone give the attribute away.
         """
         y = y if check_flag("keep_y", self.keep_y) else None
-        if is_dask(X):
-            parts = Partitions.of(X)
-            labels = _labels(parts.n_rows, y, sensitive_features, within)
-            return self._fit(replace(parts, labels=labels), empty_like(X))
-        X = as_rows(X)
-        return self._fit(InMemory(X, _labels(X.shape[0], y, sensitive_features, within)), X)
+        self._fit_input(X, y, sensitive_features, within)
+        return self
 
     def transform(self, X: Any) -> Any:
         """The projected rows, with the columns of `X`: an array, or a lazy table for a Dask one.
 
         The attribute is not needed.
         """
-        check_is_fitted(self, "directions_")
-        if is_dask(X):
-            check_columns(self, empty_like(X), fitting=False)
-            return map_lazily(self._removal.apply, X)
-        X = as_rows(X)
-        check_columns(self, X, fitting=False)
-        return map_blocks(self._removal.apply, X)
+        return self._transform_input(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -121,23 +128,44 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _fit(self, source: Source, columns: Any) -> Self:
+    def fit_source(self, source: Source) -> ChunkFunction:
+        """Fit in a few passes over all rows."""
         limit = self.time_limit
         fitted = fit_projection(
             source,
-            normals=self._given_normals(columns.shape[1]),
+            normals=self._given_normals(source.columns.shape[1]),
             method=check_choice("method", self.method, METHODS),
             oblique=check_flag("oblique", self.oblique),
             time_limit=None if limit is None else check_number("time_limit", limit, 0),
         )
-        check_columns(self, columns, fitting=True)
+        check_columns(self, source.columns, fitting=True)
         self._removal = fitted.removal
         self.directions_ = orthonormal(fitted.removal.directions)
         self.kept_normals_ = fitted.kept.normals
         self.leakage_floor_ = fitted.floor
         self.subgroups_ = fitted.subgroups
         self.certificate_ = fitted.certificate
-        return self
+        return self.transform_chunk
+
+    def describe_fit(self) -> Iterator[str]:
+        for group in self.subgroups_:
+            if group.problem:
+                yield f"{group.attribute} was not hidden within {group.name}: {group.problem}."
+
+    def check_state(self) -> Iterator[bool]:
+        removal, width = self._removal, (self.n_features_in_,)
+        yield removal.mean.shape == self.kept_normals_.shape[1:] == width
+        yield removal.directions.shape == removal.readers.shape == self.directions_.shape
+        yield removal.directions.shape[1:] == width
+
+    def saved_parameters(self) -> dict[str, Any]:
+        normals = (
+            None if self.kept_normals is None else as_matrix(self.kept_normals, "kept_normals")
+        )
+        return super().saved_parameters() | {"kept_normals": normals}
+
+    def _transform(self, X: Any, groups: Sequence[Classes]) -> Floats:
+        return map_blocks(self._removal.apply, X)
 
     def _given_normals(self, n_columns: int) -> Floats:
         if self.kept_normals is None:
@@ -149,19 +177,3 @@ class FairProjection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "Give one row of weights for each classifier."
             )
         return normals
-
-
-def fit_parts(model: FairProjection, parts: Iterable[Part], client: Any = None) -> FairProjection:
-    """`model.fit`, from parts that are read a few times. A Dask `client` shares out the work."""
-    stream = Stream(parts)
-    return model._fit(OnCluster(stream, client), stream.first)
-
-
-def _labels(n_rows: int, y: Any, sensitive_features: Any, within: Any) -> Labels:
-    if n_rows < 2:
-        raise InputError(f"X needs at least 2 rows, but n_samples = {n_rows}.")
-    return Roles(
-        tuple(hidden_labels(sensitive_features, n_rows)),
-        tuple(varying_labels(y, n_rows, "y")),
-        within=read_labels(gather(within), n_rows, "within"),
-    ).crossed()

@@ -6,29 +6,33 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from unsee.errors import InputError
-from unsee.labels import Label, check_varies, read_labels
+from unsee.labels import check_varies, read_labels
+from unsee.roles import Labels, Roles
 from unsee.streaming.partitions import gather
 
 
 def check_columns(estimator: BaseEstimator, X: Any, *, fitting: bool) -> None:
-    """Fitting records the columns of the table `X`; later calls must bring the same ones."""
+    """Record the columns of `X` when fitting, or else check them against that record."""
     try:
         validate_data(estimator, X, reset=fitting, skip_check_array=True)
     except (TypeError, ValueError) as error:
         raise InputError(str(error)) from None
 
 
-def varying_labels(given: Any, n_rows: int, argument: str) -> list[Label]:
-    """The labels in `given`, each with at least two values."""
-    labels = read_labels(gather(given), n_rows, argument)
-    for label in labels:
-        check_varies(label)
-    return labels
-
-
-def hidden_labels(sensitive_features: Any, n_rows: int) -> list[Label]:
-    """The labels to hide, of which there must be one at least."""
-    labels = varying_labels(sensitive_features, n_rows, "sensitive_features")
-    if not labels:
+def read_roles(
+    n_rows: int,
+    sensitive_features: Any,
+    y: Any = None,
+    show: Any = None,
+    within: Any = None,
+    *,
+    may_hide_nothing: bool = False,
+) -> Labels:
+    """The labels in a caller's arguments. Each hidden or kept one must have two values."""
+    given = {"sensitive_features": sensitive_features, "y": y, "show": show, "within": within}
+    labels = Roles(*(read_labels(gather(value), n_rows, name) for name, value in given.items()))
+    if not (labels.hidden or may_hide_nothing):
         raise InputError("Nothing to hide. Pass the attribute as sensitive_features=...")
+    for label in (*labels.hidden, *labels.kept):
+        check_varies(label)
     return labels

@@ -1,28 +1,26 @@
 """What the neighbour embeddings have in common as estimators."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
-import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats
 from unsee.embedding.spaces import METRICS, Distances, Points, Space
 from unsee.errors import InputError
+from unsee.estimators.base import Estimator
 from unsee.estimators.inputs import check_columns
 from unsee.estimators.map_input import as_pair_distances, as_points, reducing_basis
-from unsee.labels import Classes, Label, as_classes
 from unsee.streaming.blocks import as_rows
 from unsee.validation import check_choice, check_count, check_number
 
 _MIN_ROWS = 3
-_MAX_BINS = 10
-_ROWS_PER_BIN = 50
 
 
-class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Checks the arguments that every map takes. `fit` leaves the map in `embedding_`."""
+class NeighborMap(ClassNamePrefixFeaturesOutMixin, Estimator):
+    """The base of every map. It checks their shared arguments; `fit` sets `embedding_`."""
 
     n_components: int
     perplexity: float
@@ -32,6 +30,7 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     _basis: Floats | None
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
+    saved_state: ClassVar[Mapping[str, Any]] = {"embedding_": Floats, "_basis": Floats | None}
 
     def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Floats:
         """Fit, and return a copy of `embedding_`."""
@@ -43,6 +42,11 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
         check_is_fitted(self, "embedding_")
         return plot_map(self.embedding_, color, title=title)
+
+    def check_state(self) -> Iterator[bool]:
+        yield isinstance(self.metric, str) and self.metric in METRICS
+        yield self.embedding_.ndim == 2 and self.embedding_.size > 0
+        yield self._basis is None or self._basis.shape[:-1] == (self.n_features_in_,)
 
     @property
     def _n_features_out(self) -> int:
@@ -70,8 +74,3 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         tags.input_tags.sparse = not tags.input_tags.pairwise
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def as_groups(label: Label) -> Classes:
-    """Groups to mix. A quantity is cut finely, since its order within one bin is not hidden."""
-    return as_classes(label, int(np.clip(label.known.sum() // _ROWS_PER_BIN, 2, _MAX_BINS)))

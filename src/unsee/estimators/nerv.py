@@ -1,6 +1,6 @@
 """The methods of *Fair Neighbor Embedding*, with the weights in the user's hands."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -8,15 +8,22 @@ from unsee.arrays import Ints
 from unsee.embedding.nerv.fitting import ENGINES, fit_nerv
 from unsee.embedding.nerv.objective import Weights
 from unsee.errors import InputError
-from unsee.estimators.inputs import hidden_labels
-from unsee.estimators.neighbor_map import NeighborMap, as_groups
+from unsee.estimators.groups import as_groups
+from unsee.estimators.inputs import read_roles
+from unsee.estimators.neighbor_map import NeighborMap
 from unsee.labels import check_varies, combine
 from unsee.parallel import Workers
+from unsee.traits import Traits
 from unsee.validation import as_generator, check_choice, check_count, check_number
 
 
 class _PaperMap(NeighborMap):
-    """One objective serves all three methods; each fixes some of its weights."""
+    """The base of the paper's three methods, each of which fixes some weights of one objective."""
+
+    traits = Traits(
+        output="map", advice={"any": "Use FairMap, which sets its own weights, or tune these."}
+    )
+    saved_state: ClassVar = {**NeighborMap.saved_state, "cost_": float}
 
     kernel: str
     max_iter: int
@@ -44,7 +51,7 @@ class _PaperMap(NeighborMap):
         return self
 
     def _groups(self, sensitive_features: Any, n_rows: int) -> Ints:
-        groups = combine([as_groups(label) for label in hidden_labels(sensitive_features, n_rows)])
+        groups = combine(list(map(as_groups, read_roles(n_rows, sensitive_features).hidden)))
         if not groups.known.all():
             raise InputError(
                 f"{groups.name!r} is missing in row {np.argmin(groups.known)}, and the paper's "

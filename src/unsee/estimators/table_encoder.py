@@ -1,17 +1,17 @@
 """The command's way from a table to features, as a scikit-learn transformer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
+from unsee.estimators.base import Estimator
 from unsee.tables import (
     Encoding,
     Kind,
@@ -27,7 +27,7 @@ from unsee.tables import (
 from unsee.validation import check_flag
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(Estimator):
     """Turn a pandas or polars frame into the features that the commands make of a file.
 
     Numbers are standardised, with their mean where they are missing. Categories become features of
@@ -58,6 +58,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     >>> encoder.transform(people[:1])
     array([[-1.,  1.,  0.]])
     """
+
+    saved_state: ClassVar = {"set_aside_": dict[str, str], "_recipe": Recipe}
 
     def __init__(
         self,
@@ -114,6 +116,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             parts = tuple(replace(part, column=str(names[part.column])) for part in encoding.parts)
             encoding = replace(encoding, parts=parts)
         return np.array(encoding.feature_names, dtype=object)
+
+    def check_state(self) -> Iterator[bool]:
+        return self._recipe.check()
+
+    def saved_parameters(self) -> dict[str, Any]:
+        parameters = super().saved_parameters()
+        for key in ("numbers", "categories", "ignore"):
+            if (names := parameters[key]) is not None:
+                is_list = isinstance(names, Iterable) and not isinstance(names, str)
+                parameters[key] = list(map(str, names)) if is_list else str(names)
+        return parameters
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -11,16 +11,16 @@ from unsee.errors import InputError
 from unsee.estimators.table_encoder import TableEncoder, encoder_of, recipe_of
 from unsee.modelfile.archive import read_archive, write_archive
 from unsee.modelfile.codec import Damage, Packer, Unpacker
-from unsee.modelfile.kinds import pack_estimator, unpack_estimator
+from unsee.modelfile.kinds import Unknown, pack_estimator, unpack_estimator
 from unsee.tables import Recipe
 
 __all__ = ["load", "save"]
 
 
 def save(model: Any, path: str | PathLike[str]) -> None:
-    """Write a fitted unsee estimator, or a `Pipeline` of a `TableEncoder` and one, whole or not at
-    all. `unsee apply` takes the file of such a pipeline.
+    """Write a fitted unsee estimator to one file, whole or not at all.
 
+    `model` may also be a `Pipeline` of a `TableEncoder` and one, whose file `unsee apply` takes.
     The file of a `FairMap` holds its training rows and their groups: guard it like the data.
     """
     steps = model.steps if isinstance(model, Pipeline) else [(None, model)]
@@ -44,7 +44,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """What `save` wrote. A file that a command wrote loads as a pipeline, which takes a table."""
+    """Read a saved model. One that a command saved is a pipeline, which takes a data frame."""
     document, arrays = read_archive(Path(path))
     unpacker = Unpacker(arrays)
     try:
@@ -58,6 +58,10 @@ def load(path: str | PathLike[str]) -> Any:
         if len(models[0].get_feature_names_out()) != models[1].n_features_in_:
             raise Damage("the number of features")
         return Pipeline(list(zip(names, models, strict=True)))
+    except Unknown as error:
+        raise InputError(
+            f"{path} holds {error}, which this release does not know. Upgrade unsee."
+        ) from None
     except (Damage, RecursionError) as error:
         raise InputError(f"{path} is damaged (at {error}). Fit the model again.") from None
 

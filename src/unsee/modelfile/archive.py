@@ -3,7 +3,6 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
 from importlib import metadata
 from io import BytesIO
 from pathlib import Path
@@ -14,20 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unsee.errors import InputError
+from unsee.modelfile.migrations import MIGRATIONS, VERSION
 from unsee.tables import check_writable, replacing
 from unsee.tables.limits import check_held
-
-VERSION = 1
-MIGRATIONS: Mapping[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
-"""For each older version, what turns its document into that of the next."""
 
 _FORMAT = "unsee model"
 _DOCUMENT = "model.json"
 _UNREADABLE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, OSError),
     *(MemoryError, OverflowError, RuntimeError, SyntaxError, TokenError, TypeError, ValueError),
+    AttributeError,
 )
-"""All the ways in which zipfile, json and NumPy refuse what is not theirs."""
+"""All the ways in which zipfile, json, NumPy and the migrations refuse what is not theirs."""
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -1,4 +1,4 @@
-"""Between a model's state and JSON with arrays on the side.
+"""Serialise a model's state as JSON plus arrays, and read it back.
 
 Reading is led by type annotations, so a file can only ever give values of the expected types.
 """
@@ -21,7 +21,7 @@ _ARRAY_TYPES: dict[Any, tuple[str, ...]] = {
 
 
 class Damage(Exception):
-    """The document is not what was saved. The message says where."""
+    """A model file's content is invalid. The message says where."""
 
 
 class Packer:
@@ -71,7 +71,11 @@ class Unpacker:
             return self._record(data, hint)
         if hint is float and (data == "NaN" or (type(data) is int and abs(data) < 2**63)):
             return float(data)
-        if hint in (NoneType, bool, int, float, str, dict) and type(data) is hint:
+        if (
+            hint in (NoneType, bool, int, float, str, dict)
+            and type(data) is hint
+            and _is_sound(data)
+        ):
             return data
         raise Damage(f"a value of the type {getattr(hint, '__name__', hint)}")
 
@@ -98,3 +102,10 @@ class Unpacker:
                 if data.keys() == {"record", *hints}:
                     return kind(**{name: self.unpack(data[name], hints[name]) for name in hints})
         raise Damage(base.__name__)
+
+
+def _is_sound(value: Any) -> bool:
+    """False for what only Python's `json` lets through: infinity, and half a surrogate pair."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode() == value
+    return not isinstance(value, float) or math.isfinite(value)

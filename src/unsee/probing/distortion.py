@@ -5,25 +5,25 @@ import numpy as np
 from unsee.arrays import Floats
 from unsee.labels import Classes, as_classes, combine
 from unsee.metrics import neighbor_recall
-from unsee.probing.case import Case
+from unsee.probing.data import AuditData
 from unsee.probing.findings import Distortion
-from unsee.probing.stages import Stages
+from unsee.probing.folds import Folds
 
 _N_NEIGHBORS = 15
 _N_QUERIES = 250
 _MAX_CELLS = 5_000_000
 
 
-def measure_distortion(case: Case, stages: Stages) -> Distortion:
+def measure_distortion(data: AuditData, folds: Folds) -> Distortion:
     """On the rows that a transformer was not fitted on, or on any rows of a finished result."""
-    if not stages.before:
+    if not folds.before:
         return Distortion(None, None)
-    trial = stages.after[0]
-    rows = trial.test if stages.fresh else np.concatenate([trial.test, trial.train])
-    rows = rows[: _MAX_CELLS // case.X.shape[1]]
-    X, result = case.X[rows], stages.result[rows]
-    movement = _movement(X, result) if stages.keeps_columns else None
-    groups = combine([as_classes(label) for label in case.hidden]).take(rows)
+    fold = folds.after[0]
+    rows = fold.test if folds.fresh else np.concatenate([fold.test, fold.train])
+    rows = rows[: _MAX_CELLS // data.X.shape[1]]
+    X, result = data.X[rows], folds.result[rows]
+    movement = _movement(X, result) if folds.keeps_columns else None
+    groups = combine([as_classes(label) for label in data.labels.hidden]).take(rows)
     return Distortion(movement, _recall(X, result, groups))
 
 

@@ -5,29 +5,27 @@ from typing import Literal
 
 from unsee.arrays import Bools
 from unsee.labels import Classes, Label, as_classes, combine
-from unsee.probing.case import Case
+from unsee.probing.data import AuditData
 from unsee.probing.findings import GroupResult, ProbeResult, SubgroupResult
-from unsee.probing.folds import Trial
-from unsee.probing.probes import linear, neighbors, trees
+from unsee.probing.folds import Fold, Folds
+from unsee.probing.probes import LINEAR, PROBES, baseline_probes, family_of
 from unsee.probing.rules import NO_FLOOR, SEVERITY, Rules, floor_level
 from unsee.probing.scoring import CHANCE, Estimate, Score, measure
-from unsee.probing.stages import Stages
 
-_PROBES = (linear, neighbors, trees)
 _MAX_COMBINATIONS = 16
 
 
 def probe_label(
-    case: Case, stages: Stages, label: Label, rules: Rules
+    data: AuditData, folds: Folds, label: Label, rules: Rules
 ) -> tuple[list[ProbeResult], dict[str, Score]]:
     """A result for each probe and kind of training rows, and the scores on the audited data."""
     before, after, fresh = (
-        measure(_PROBES, label, trials, case.repeats)
-        for trials in (stages.before, stages.after, stages.fresh)
+        measure(PROBES, label, each, data.design_effect)
+        for each in (folds.before, folds.after, folds.fresh)
     )
-    floors = _floors(case, label, stages.floor)
+    floors = _floors(data, label, folds.floor)
     by_training: dict[Literal["fit_rows", "fresh_rows"] | None, dict[str, Score]] = (
-        {"fit_rows": after, "fresh_rows": fresh} if stages.fresh else {None: after}
+        {"fit_rows": after, "fresh_rows": fresh} if folds.fresh else {None: after}
     )
     results = []
     for trained_on, scores in by_training.items():
@@ -50,31 +48,31 @@ def probe_label(
     return results, after
 
 
-def divisions(case: Case, label: Label) -> list[Classes]:
+def divisions(data: AuditData, label: Label) -> list[Classes]:
     """The labels inside whose classes `label` is probed too. A column with two roles counts once.
 
     The other hidden labels are among them: if no hidden label can be read inside any combination
     of the others, neither can the combination of them all.
     """
-    others = [as_classes(other) for other in case.hidden if other is not label]
+    others = [as_classes(other) for other in data.labels.hidden if other is not label]
     if others and len((combined := combine(others)).names) <= _MAX_COMBINATIONS:
         others = [combined]
     by_content = {
         (classes.name, classes.codes.tobytes()): classes
-        for classes in map(as_classes, [*case.kept, *case.within, *others])
+        for classes in map(as_classes, [*data.labels.kept, *data.labels.within, *others])
     }
     return list(by_content.values())
 
 
 def probe_subgroups(
-    case: Case, stages: Stages, label: Label, division: Classes, rules: Rules
+    data: AuditData, folds: Folds, label: Label, division: Classes, rules: Rules
 ) -> Iterator[SubgroupResult]:
     """The worst probe in each class of `division`. Each learns from that class's rows alone."""
     for code, name in enumerate(division.names):
         inside = (division.codes == code) & label.known
         place = (label.name, division.name, name, int(inside.sum()))
-        scores = measure(_PROBES, label, _inside(stages.after, inside), case.repeats)
-        floors = _floors(case, label, _inside(stages.floor, inside))
+        scores = measure(PROBES, label, _inside(folds.after, inside), data.design_effect)
+        floors = _floors(data, label, _inside(folds.floor, inside))
         results = [
             SubgroupResult(
                 *place,
@@ -91,20 +89,19 @@ def probe_subgroups(
         )
 
 
-def _inside(trials: Sequence[Trial], chosen: Bools) -> list[Trial]:
-    return [trial.only(chosen) for trial in trials]
+def _inside(folds: Sequence[Fold], chosen: Bools) -> list[Fold]:
+    return [fold.only(chosen) for fold in folds]
 
 
-def _floors(case: Case, label: Label, trials: Sequence[Trial]) -> dict[str, Score]:
-    varying = [
-        trial for trial in trials if (trial.X[trial.train] != trial.X[trial.train[:1]]).any()
-    ]
-    return measure((linear, trees), label, varying, case.repeats)
+def _floors(data: AuditData, label: Label, folds: Sequence[Fold]) -> dict[str, Score]:
+    varying = [fold for fold in folds if (fold.X[fold.train] != fold.X[fold.train[:1]]).any()]
+    return measure(baseline_probes(), label, varying, data.design_effect)
 
 
 def _floor(floors: dict[str, Score], probe: str, group: str | None = None) -> Estimate:
-    """What is kept reveals this much to a linear probe, or to any other the better of two."""
-    rivals = [score for name, score in floors.items() if probe != "linear" or name == "linear"]
+    """A probe's floor: the best baseline's AUC from what is kept; a linear one's, if linear."""
+    is_linear = family_of(probe) == LINEAR
+    rivals = [s for name, s in floors.items() if not is_linear or family_of(name) == LINEAR]
     found = [s.overall if group is None else s.groups.get(group, NO_FLOOR) for s in rivals]
     return max(found, key=lambda estimate: estimate.auc, default=NO_FLOOR)
 

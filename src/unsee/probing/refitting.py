@@ -134,7 +134,7 @@ def _checked(output: Any, rows: Ints) -> Floats:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """The audit measures what a method would warn of, and reports its own progress."""
+    """Silence a method's warnings and progress: the audit measures and reports its own."""
     with warnings.catch_warnings(), listening(lambda *_: None):
         warnings.simplefilter("ignore", UnseeWarning)
         yield

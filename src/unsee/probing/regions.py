@@ -6,28 +6,34 @@ import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.labels import Classes, Label, as_classes, combine
-from unsee.probing.case import Case
+from unsee.probing.data import AuditData
 from unsee.probing.findings import Region
-from unsee.probing.probes import neighbors
+from unsee.probing.folds import Folds
+from unsee.probing.probes import NEIGHBORS, PROBES, Probe
 from unsee.probing.rules import NO_FLOOR, Rules
-from unsee.probing.scoring import MIN_CLASS_ROWS, TAKING_TURNS, Estimate
-from unsee.probing.stages import Stages
+from unsee.probing.scoring import FOLD_CORRELATION, MIN_CLASS_ROWS, Estimate
+from unsee.probing.task import Task
 
 MAX_REGIONS = 16
 _MIN_REGION_ROWS = 100
 
 
-def leaking_regions(case: Case, stages: Stages, label: Label, rules: Rules) -> list[Region]:
+def region_probes() -> list[Probe]:
+    """The probes that are local enough to judge a region."""
+    return [probe for probe in PROBES if probe.family == NEIGHBORS]
+
+
+def leaking_regions(data: AuditData, folds: Folds, label: Label, rules: Rules) -> list[Region]:
     """The boxes that reveal more than the kept classes do, worst first.
 
-    A row's placement is the share of the other groups' rows that it outranks in votes for its own
-    group. Over the whole map, placements average to the AUC; here they are averaged over a box.
+    A row's placement value is the share of other groups' rows that it outranks in votes for its
+    own group. Over the whole map, these average to the AUC; here they are averaged over a box.
     """
-    groups, Y = as_classes(label), stages.result
-    rows, votes = _votes(stages, groups)
+    groups, Y = as_classes(label), folds.result
+    rows, votes = _votes(folds, groups)
     if len(rows) < 2 * _MIN_REGION_ROWS:
         return []
-    kept = [as_classes(each) for each in case.kept]
+    kept = [as_classes(each) for each in data.labels.kept]
     strata = combine(kept).codes[rows] if kept else np.zeros(len(rows), int)
     placements, weights = _placements(votes, groups.codes[rows], strata)
     regions = []
@@ -36,7 +42,7 @@ def leaking_regions(case: Case, stages: Stages, label: Label, rules: Rules) -> l
             continue
         shares = weights[box] / weights[box].sum()
         # By chance, a placement is uniform from 0 to 1, with a variance of 1/12.
-        variance = TAKING_TURNS * case.repeats * float(shares @ shares) / 12
+        variance = FOLD_CORRELATION * data.design_effect * float(shares @ shares) / 12
         estimates = [Estimate(min(float(auc), 1.0), variance) for auc in shares @ placements[box]]
         found = max(estimates, key=lambda estimate: estimate.leakage)
         if rules.part(found, NO_FLOOR) == "leaks":
@@ -45,13 +51,13 @@ def leaking_regions(case: Case, stages: Stages, label: Label, rules: Rules) -> l
     return sorted(regions, key=lambda region: -region.after)
 
 
-def _votes(stages: Stages, groups: Classes) -> tuple[Ints, Floats]:
+def _votes(folds: Folds, groups: Classes) -> tuple[Ints, Floats]:
     """The tested rows, and their votes by row, group and scale. Each refit has axes of its own."""
     rows, votes = [], []
-    for trial in (t.only(groups.known) for t in stages.after if t.X is stages.result):
-        if len(trial.train) and len(trial.test):
-            rows.append(trial.sample(trial.test, groups))
-            votes.append(np.dstack(list(neighbors(trial, groups, rows[-1]).values())))
+    for fold in (t.only(groups.known) for t in folds.after if t.X is folds.result):
+        if len(fold.train) and len(fold.test):
+            rows.append((task := Task(fold, groups)).test)
+            votes.append(np.dstack([probe.predict(task) for probe in region_probes()]))
     if not rows:
         return np.empty(0, int), np.empty(0)
     return np.concatenate(rows), np.concatenate(votes)

@@ -1,17 +1,19 @@
 """What an audit says besides its verdict: warnings, what to try next, and how it measured."""
 
+import re
 import string
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
 from unsee.labels import Classes, Label, Quantity
-from unsee.messages import listed
-from unsee.probing.case import AXES, Case
+from unsee.messages import listed, option, phrase
+from unsee.probing.data import AXES, AuditData
 from unsee.probing.findings import ColumnResult, Measurements, Verdict
-from unsee.probing.folds import MAX_FIT_ROWS
+from unsee.probing.folds import MAX_FIT_ROWS, Folds
+from unsee.probing.probes import LINEAR, family_of
 from unsee.probing.scoring import CHANCE, Score
-from unsee.probing.stages import Stages
+from unsee.traits import Leak
 
 _NOTABLE_RISE = 0.02
 _CARRYING = 0.1
@@ -20,10 +22,10 @@ _HEAVY_LOSS = 1 / 5
 """The share of a label's lead over chance whose loss draws a warning."""
 _N_NAMED_COLUMNS = 3
 _LONG_SERIES = 10
-_KEEP_IT = "keep it (--keep, or y in Python)"
+_ANY_MAP = " Any map loses some of a label, for lack of dimensions."
 
 
-def warn_of_leaks(name: str, own: Measurements, stages: Stages) -> Iterator[str]:
+def warn_of_leaks(name: str, own: Measurements, folds: Folds) -> Iterator[str]:
     """That a transformation raised leakage, or that a finished table may mislead the probes."""
     before = max((p.before for p in own.probes if p.before is not None), default=1.0)
     risen = [
@@ -44,66 +46,68 @@ def warn_of_leaks(name: str, own: Measurements, stages: Stages) -> Iterator[str]
             f"{named}. This happens to columns of few values, and one threshold can be enough to "
             "read them."
         )
-    if not stages.fresh and any(
-        p.probe == "linear" and p.reversed and p.verdict == "leaks" for p in own.probes
+    if not folds.fresh and any(
+        family_of(p.probe) == LINEAR and p.reversed and p.verdict == "leaks" for p in own.probes
     ):
         yield (
-            f"The linear probe is reliably wrong about {name}, as happens on the very rows that a "
-            "projection was fitted on. To learn how new rows fare, audit the transformer, as "
-            "`unsee project` does."
+            f"The linear probe is reliably wrong about {name}. That happens when the groups' means "
+            "were made equal on these very rows, as a projection does. To learn how new rows fare, "
+            "audit the transformer, as `unsee project` does."
         )
 
 
-def warn_of_losses(found: Measurements, stages: Stages) -> Iterator[str]:
+def warn_of_losses(found: Measurements, folds: Folds) -> Iterator[str]:
     """That a kept or shown label became much harder to read. A map need not keep it linear."""
+    keep_it = phrase(command="name it with --keep", python="pass it as y")
     for (name, role), group in groupby(found.labels, lambda each: (each.name, each.role)):
-        results = [each for each in group if stages.keeps_columns or each.probe != "linear"]
-        for each in results:
+        for each in group:
             was = each.before or CHANCE
             is_heavy = was - each.after > max(_HEAVY_LOSS * (was - CHANCE), _NOTABLE_LOSS)
-            if is_heavy and was > each.interval[1]:
+            is_owed = not (folds.is_map and family_of(each.probe) == LINEAR)
+            if is_heavy and is_owed and was > each.interval[1]:
                 change = f"{name} fell from {was:.2f} to {each.after:.2f}"
-                if not stages.keeps_columns and role == "kept":
-                    yield f"{change}. Keeping spares it the mixing, but not what any map loses."
-                elif not stages.keeps_columns:
-                    yield f"{change}. Any map may lose some. To spare it the mixing, {_KEEP_IT}."
-                elif role == "kept":
-                    yield f"{change}, although it was to be kept."
+                if role == "kept":
+                    yield f"{change}, although it is kept.{_ANY_MAP * folds.is_map}"
                 else:
-                    yield f"{change}. To protect it, {_KEEP_IT}."
+                    yield f"{change}.{_ANY_MAP * folds.is_map} To protect it, {keep_it}."
                 break
 
 
-def advise(verdict: Verdict, own: Measurements, case: Case, stages: Stages) -> Iterator[str]:
-    """What to try next for one hidden label."""
+def advise(verdict: Verdict, own: Measurements, data: AuditData, folds: Folds) -> Iterator[str]:
+    """What to try next for one hidden label: first what the method advises, then the columns."""
     if verdict == "inconclusive":
         yield "Audit more rows, or merge rare groups. It takes some 500 rows a group."
     if verdict == "at_floor":
-        yield "To go below the floor, only score the kept label (--show, or show in Python)."
+        yield f"To hide it fully, stop keeping that label, and only score it with {option('show')}."
     if verdict != "leaks":
         return
-    leaking = {(p.probe, p.trained_on) for p in own.probes if p.verdict == "leaks"}
-    if not stages.before:
-        yield "Hide it from linear models with a projection, or from neighbours with a fair map."
-    elif not stages.keeps_columns:
-        fewer = ", or hide fewer columns at once" if len(case.hidden) > 1 else ""
-        yield f"For a map, lower max_leakage (--max-leakage){fewer}."
-    elif any(probe != "linear" for probe, _ in leaking):
-        yield "A projection stops linear models only. Do not pass this on as anonymous data."
-    elif leaking == {("linear", "fresh_rows")}:
-        yield "Fit on more rows or fewer columns, so that what is removed is better estimated."
-    if not leaking and stages.keeps_columns:
-        inside = {s.label for s in own.subgroups if s.verdict == "leaks"}
-        given = {label.name for label in (*case.kept, *case.within)}
-        if inside & given:
-            yield "Hide it inside each subgroup too (--within, or within in Python)."
-        if inside - given:
-            yield "Join the hidden columns into one and hide that, so as to hide their combination."
+    if data.traits:
+        leaks = set(_kinds_of_leak(own, data))
+        for advice in (text for leak, text in data.traits.advice.items() if leak in leaks):
+            yield re.sub(r"\{(\w+)\}", lambda name: option(name[1]), advice)
+    else:
+        project = phrase(command="unsee project", python="FairProjection")
+        draw = phrase(command="unsee map", python="FairMap")
+        yield f"{project} hides it from linear models, and {draw} draws a map that hides it."
     if carriers := _carriers(own):
         names = list(dict.fromkeys(_column(c.name) for c in carriers))[:_N_NAMED_COLUMNS]
-        yield f"Try leaving out all columns of few values (--ignore), such as {listed(names)}."
-    elif sources := _sources(own, case.feature_names):
+        yield f"Try leaving out all columns of few values, such as {listed(names)}."
+    elif sources := _sources(own, data.feature_names):
         yield f"Try leaving out the columns that reveal the most: {listed(sources)}."
+
+
+def _kinds_of_leak(own: Measurements, data: AuditData) -> Iterator[Leak]:
+    yield "any"
+    leaking = {(family_of(p.probe), p.trained_on) for p in own.probes if p.verdict == "leaks"}
+    if any(family != LINEAR for family, _ in leaking):
+        yield "nonlinear"
+    elif leaking == {(LINEAR, "fresh_rows")}:
+        yield "fresh_rows"
+    elif not leaking:
+        given = {label.name for label in (*data.labels.kept, *data.labels.within)}
+        for subgroup in own.subgroups:
+            if subgroup.verdict == "leaks":
+                yield "subgroups" if subgroup.label in given else "combination"
 
 
 def _carriers(own: Measurements) -> list[ColumnResult]:
@@ -145,17 +149,24 @@ def describe_scoring(label: Label, score: Score) -> Iterator[str]:
         yield f"{label.name} was tested on a sample of {score.n_tested:,} of its {n_known:,} rows."
 
 
-def describe_method(found: Measurements, case: Case, stages: Stages) -> Iterator[str]:
+def describe_method(found: Measurements, data: AuditData, folds: Folds) -> Iterator[str]:
     """How the figures came about, where that is not the usual way."""
-    others = [*case.kept, *case.shown]
+    others = [*data.labels.kept, *data.labels.shown]
     scored = {each.name for each in found.labels}
     if unscored := [label.name for label in others if label.name not in scored]:
         yield f"Too few rows to measure {listed(unscored)}."
-    if numbers := [label.name for label in (*case.hidden, *others) if isinstance(label, Quantity)]:
+    if numbers := [
+        label.name for label in (*data.labels.hidden, *others) if isinstance(label, Quantity)
+    ]:
         yield f"For {listed(numbers)}, a score is how often two rows are put in the right order."
-    if case.repeats > 1:
+    if any(p.floor > CHANCE for p in found.probes):
+        yield "The floor is what the kept labels alone reveal."
+    if data.design_effect > 1:
         yield "Rows that share an ID stayed in one fold, and the intervals count them as one."
-    if stages.fresh:
-        yield "Probes learn from the rows that the transformer was fitted on, or from fresh ones."
-    if stages.fresh and len(stages.after[0].train) == MAX_FIT_ROWS:
+    if folds.fresh:
+        yield (
+            "Each probe is trained twice: on the rows that the method was fitted on (fit rows), "
+            "and on rows that it never saw (fresh rows)."
+        )
+    if folds.fresh and len(folds.after[0].train) == MAX_FIT_ROWS:
         yield f"The transformer was refitted on a sample of {MAX_FIT_ROWS:,} rows."

@@ -19,21 +19,21 @@ _PRECISION = 0.05
 
 @dataclass(frozen=True)
 class Rules:
-    """The limit, and how many readings of whole labels and of their parts share the luck."""
+    """The limit, and the numbers of tests: of whole labels, and of their parts."""
 
     max_leakage: float
     n_wholes: int
     n_parts: int
 
     def whole(self, found: Estimate, floor: Estimate) -> Verdict:
-        """A label leaks if it is read past the limit, and further from the floor than luck goes."""
+        """A label leaks if it is read above the limit, and significantly above the floor."""
         low, _ = found.interval(critical_z(self.n_wholes))
         if found.leakage > self._allowed(floor) and low > floor_level(floor):
             return "leaks"
         return self._short_of_leaking(found, floor)
 
     def part(self, found: Estimate, floor: Estimate) -> Verdict:
-        """A group, subgroup or region is the worst of many: it must clear the limit beyond luck."""
+        """A group, subgroup or region leaks if it is read significantly above the limit."""
         low, _ = found.interval(critical_z(self.n_parts))
         return "leaks" if low > self._allowed(floor) else self._short_of_leaking(found, floor)
 
@@ -50,7 +50,7 @@ class Rules:
 
 
 def raised_limit(max_leakage: float, floor: float) -> float:
-    """The limit rises by as much as the floor is above chance."""
+    """The limit, raised by as much as the floor is above chance."""
     return floor + max_leakage - CHANCE
 
 
@@ -60,15 +60,15 @@ def least_limit(leakage: float, interval: Interval) -> float:
 
 
 def floor_level(floor: Estimate) -> float:
-    """A floor is one-sided: a reading of it below chance is luck, and excuses nothing."""
+    """The floor as a one-sided AUC: a reading below chance is noise, and excuses nothing."""
     return max(floor.auc, CHANCE)
 
 
 def critical_z(n_readings: int) -> float:
-    """Bonferroni's bound, with half the false alarms for wholes and half for parts, two-sided."""
+    """Bonferroni's two-sided critical value. Wholes and parts each get half the false alarms."""
     return float(-ndtri(_FALSE_ALARMS / 4 / max(n_readings, 1)))
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    """The gravest of the verdicts; inconclusive if there is none."""
+    """The worst of the verdicts; inconclusive if there is none."""
     return max(verdicts, key=SEVERITY.__getitem__, default="inconclusive")

@@ -8,30 +8,31 @@ import numpy as np
 from unsee.arrays import Floats, Ints
 from unsee.auc import concordance
 from unsee.labels import Classes, Label
-from unsee.probing.folds import Trial
+from unsee.probing.folds import Fold
 from unsee.probing.probes import Probe
 from unsee.probing.targets import target_names, targets
+from unsee.probing.task import Task
 
 CHANCE = 0.5
 MIN_CLASS_ROWS = 6
 """A class is scored when this many of the tested rows are in it, and as many outside it."""
 
-TAKING_TURNS = 2
-"""When rows take turns to teach and be tested, a chance likeness of two of them counts twice."""
+FOLD_CORRELATION = 2
+"""Cross-validation folds are correlated, so the null variance is doubled."""
 
 _Z_95 = 1.96
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """An AUC, on either side of chance, and its variance if there were nothing to read."""
+    """An AUC, on either side of chance, and its variance under the null hypothesis."""
 
     auc: float
     variance: float
 
     @property
     def leakage(self) -> float:
-        """A probe that is reliably wrong reveals as much as one that is reliably right."""
+        """The two-sided AUC: a probe that is reliably wrong reveals as much as a right one."""
         return CHANCE + abs(self.auc - CHANCE)
 
     def interval(self, z: float = _Z_95) -> tuple[float, float]:
@@ -52,33 +53,30 @@ class Score:
 
 
 def measure(
-    probes: Sequence[Probe], label: Label, trials: Sequence[Trial], repeats: float
+    probes: Sequence[Probe], label: Label, folds: Sequence[Fold], design_effect: float
 ) -> dict[str, Score]:
     """Each probe's score, by name. Empty if too few rows have the label."""
-    trials = [trial.only(label.known) for trial in trials]
-    folds = [(t, t.sample(t.test, label)) for t in trials if len(t.train) and len(t.test)]
-    truths = [targets(label, rows) for _, rows in folds]
+    tasks = [Task(fold.only(label.known), label) for fold in folds]
+    tasks = [task for task in tasks if len(task.fold.train) and len(task.fold.test)]
+    truths = [targets(label, task.test) for task in tasks]
     columns = _scored_columns(label, truths)
-    if not columns:
-        return {}
     scores = {}
-    for probe in probes:
-        guesses = [probe(trial, label, rows) for trial, rows in folds]
-        for name in guesses[0]:
-            estimates = {
-                target_names(label)[column]: _pooled(
-                    [truth[:, column] for truth in truths],
-                    [guess[name][:, column] for guess in guesses],
-                    repeats,
-                )
-                for column in columns
-            }
-            scores[name] = _as_score(label, estimates, sum(map(len, truths)))
+    for probe in probes if columns else ():
+        predictions = [probe.predict(task) for task in tasks]
+        estimates = {
+            target_names(label)[column]: _pooled(
+                [truth[:, column] for truth in truths],
+                [predicted[:, column] for predicted in predictions],
+                design_effect,
+            )
+            for column in columns
+        }
+        scores[probe.name] = _as_score(label, estimates, sum(map(len, truths)))
     return scores
 
 
 def null_variance(counts: Ints) -> float:
-    """Of the concordance of random scores with values that occur `counts` times each.
+    """The variance of the AUC of random scores, for values that occur `counts` times each.
 
     This is Kendall's variance with ties, to first order; for two values, Mann and Whitney's.
     """
@@ -96,15 +94,15 @@ def _scored_columns(label: Label, truths: Sequence[Floats]) -> list[int]:
     return columns if isinstance(label, Classes) or 0 in columns else []
 
 
-def _pooled(truths: Sequence[Floats], guesses: Sequence[Floats], repeats: float) -> Estimate:
-    """Each fold is ranked alone, because the scores of different fits are not on one scale."""
+def _pooled(truths: Sequence[Floats], scores: Sequence[Floats], design_effect: float) -> Estimate:
+    """The weighted mean of the folds' AUCs. Scores of different fits are not on one scale."""
     aucs, weights = [], []
-    for truth, guess in zip(truths, guesses, strict=True):
+    for truth, score in zip(truths, scores, strict=True):
         if len(counts := _counts(truth)) > 1:
-            aucs.append(concordance(truth, guess))
+            aucs.append(concordance(truth, score))
             weights.append(1 / null_variance(counts))
     auc = float(np.clip(np.average(aucs, weights=weights), 0, 1))
-    return Estimate(auc, TAKING_TURNS * repeats / sum(weights))
+    return Estimate(auc, FOLD_CORRELATION * design_effect / sum(weights))
 
 
 def _as_score(label: Label, estimates: dict[str, Estimate], n_tested: int) -> Score:
@@ -112,7 +110,7 @@ def _as_score(label: Label, estimates: dict[str, Estimate], n_tested: int) -> Sc
     if not isinstance(label, Classes):
         return Score(estimates[first], {name: estimates[name] for name in others}, n_tested)
     auc, variance = np.mean([(each.auc, each.variance) for each in estimates.values()], axis=0)
-    # Two classes give the same AUC twice. Past that, the classes' luck averages out.
+    # Two classes give the same AUC twice. Past that, the classes' errors average out.
     overall = Estimate(float(auc), float(variance) / max(len(others), 1))
     return Score(overall, estimates if len(label.names) > 2 else {}, n_tested)
 

@@ -3,23 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from unsee.messages import counted, listed
-from unsee.probing.case import AXES, Case
+from unsee.probing.data import AXES, AuditData
 from unsee.probing.findings import Measurements, ProbeResult, Verdict
-from unsee.probing.scoring import CHANCE, MIN_CLASS_ROWS
-from unsee.probing.stages import Stages
-
-_READERS = {"linear": "a linear probe", "neighbors": "nearest neighbours", "trees": "trees"}
+from unsee.probing.folds import Folds
+from unsee.probing.probes import LINEAR, family_of
+from unsee.probing.scoring import MIN_CLASS_ROWS
 
 
 def explain(
-    name: str, verdict: Verdict, own: Measurements, case: Case, stages: Stages
+    name: str, verdict: Verdict, own: Measurements, data: AuditData, folds: Folds
 ) -> Iterator[str]:
     """Why the hidden label `name`, whose figures are `own`, gets its verdict."""
     if not own.probes:
         yield f"Too few rows to measure {name}: two groups need {MIN_CLASS_ROWS} tested rows each."
         return
     if verdict == "leaks":
-        yield from _explain_leaks(name, own, still="still " if stages.before else "")
+        yield from _explain_leaks(name, own, still="still " if folds.before else "")
         return
     top = max((p for p in own.probes if p.verdict == verdict), key=lambda p: p.after)
     reading = f"{top.after:.2f} ({top.interval[0]:.2f} to {top.interval[1]:.2f})"
@@ -29,20 +28,22 @@ def explain(
             f"within the limit of {own.max_leakage:g}."
         )
     elif verdict == "at_floor":
-        kept = listed([label.name for label in case.kept]) or "what is kept"
-        if case.kept and stages.fresh:  # A kept classifier can reveal more than its label does.
+        kept = listed([label.name for label in data.labels.kept]) or "what is kept"
+        if (
+            data.labels.kept and folds.fresh
+        ):  # A kept classifier can reveal more than its label does.
             kept = f"what predicts {kept}"
         yield (
-            f"{name} is at the floor. The best probe reads it at {reading}, "
-            f"and keeping {kept} alone reveals it at {top.floor:.2f}."
+            f"{name} is hidden except for what is kept. The best probe reads it at {reading}, "
+            f"and {kept} alone reveals it at {top.floor:.2f}, which is called the floor."
         )
     else:
         yield (
             f"Too few rows to tell whether {name} is hidden. "
-            f"A probe reads it at {reading}, which may be luck or a leak."
+            f"A probe reads it at {reading}, which may be chance or a leak."
         )
     if unsure := [s.title for s in own.subgroups if s.verdict == "inconclusive"]:
-        yield f"Its groups are too rare or absent to tell inside {listed(unsure)}."
+        yield f"Inside {listed(unsure)}, there are too few rows of some group to tell."
     if unsure := sorted(
         {group.name for group in own.worst_groups if group.verdict == "inconclusive"}
     ):
@@ -51,34 +52,36 @@ def explain(
 
 def _explain_leaks(name: str, own: Measurements, still: str) -> Iterator[str]:
     leaking = [p for p in own.probes if p.verdict == "leaks"]
-    usual = _best_of_each_kind([p for p in leaking if p.trained_on != "fresh_rows"])
-    fresh = [p for p in _best_of_each_kind(leaking) if _kind(p) not in map(_kind, usual)]
+    usual = _best_by_family([p for p in leaking if p.trained_on != "fresh_rows"])
+    fresh = {family: auc for family, auc in _best_by_family(leaking).items() if family not in usual}
     if usual:
-        first, *others = usual
-        verb = "reads" if first.probe == "linear" else "read"
-        rest = "".join(f", {_READERS[_kind(p)]} at {p.after:.2f}" for p in others)
-        reader = _READERS[_kind(first)]
-        yield f"{name} leaks: {reader} {still}{verb} {name} at {first.after:.2f}{rest}."
+        (first, auc), *others = usual.items()
+        rest = "".join(f", {family} at {auc:.2f}" for family, auc in others)
+        yield f"{name} leaks: {first} {still}read {name} at {auc:.2f}{rest}."
     elif fresh:
-        yield f"{name} leaks to probes that learn from rows the transformer was not fitted on."
+        yield f"{name} leaks to probes that are trained on new rows, which the fit never saw."
     else:
         yield f"{name} leaks in a part of the data, though no probe shows a leak over all rows."
     if leaking:
-        yield from _explain_linear(own.probes[0])
-    for p in fresh:
-        verb = "reaches" if p.probe == "linear" else "reach"
-        yield f"Trained on fresh rows instead, {_READERS[_kind(p)]} {verb} {p.after:.2f}."
-    if any(p.reversed for p in usual):
+        yield from _explain_linear(next(p for p in own.probes if family_of(p.probe) == LINEAR))
+    for family, auc in fresh.items():
+        yield f"Trained on new rows instead, {family} reach {auc:.2f}."
+    if any(p.reversed for p in leaking if p.trained_on != "fresh_rows"):
         yield "A probe is reliably wrong, which reveals as much as being right."
     yield from _explain_parts(own)
 
 
 def _explain_linear(linear: ProbeResult) -> Iterator[str]:
-    probe = "A linear probe" + (" trained on the fit rows" if linear.trained_on else "")
+    probe = "A linear model" + (
+        " that is trained on the fit's own rows" if linear.trained_on else ""
+    )
     if linear.verdict == "at_floor":
-        yield f"{probe} is at the floor: {linear.after:.2f}, against {linear.floor:.2f}."
+        yield (
+            f"{probe} reads it at {linear.after:.2f}, about what the kept labels reveal anyway "
+            f"(the floor, {linear.floor:.2f})."
+        )
     elif linear.verdict == "hidden":
-        yield f"{probe} is near chance: {linear.after:.2f}, against {CHANCE:.2f}."
+        yield f"{probe} is near chance, at {linear.after:.2f}."
 
 
 def _explain_parts(own: Measurements) -> Iterator[str]:
@@ -97,10 +100,9 @@ def _explain_parts(own: Measurements) -> Iterator[str]:
         )
 
 
-def _best_of_each_kind(results: Sequence[ProbeResult]) -> list[ProbeResult]:
-    best = {_kind(p): p for p in sorted(results, key=lambda p: p.after)}
-    return sorted(best.values(), key=lambda p: -p.after)
-
-
-def _kind(result: ProbeResult) -> str:
-    return result.probe.partition("_")[0]
+def _best_by_family(results: Sequence[ProbeResult]) -> dict[str, float]:
+    """Each family's highest AUC, the highest first."""
+    best: dict[str, float] = {}
+    for result in sorted(results, key=lambda p: -p.after):
+        best.setdefault(family_of(result.probe), result.after)
+    return best

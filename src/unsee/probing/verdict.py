@@ -1,33 +1,33 @@
 """What the figures of an audit come to."""
 
 from unsee.probing import remarks
-from unsee.probing.case import Case
+from unsee.probing.data import AuditData
 from unsee.probing.findings import Conclusion, Measurements, Verdict
+from unsee.probing.folds import Folds
 from unsee.probing.rules import SEVERITY, worst
-from unsee.probing.stages import Stages
 from unsee.probing.summary import explain
 
 
-def conclude(case: Case, stages: Stages, found: Measurements, notes: list[str]) -> Conclusion:
+def conclude(data: AuditData, folds: Folds, found: Measurements, notes: list[str]) -> Conclusion:
     """The worst label decides, and is spoken of first."""
-    verdicts = {label.name: _verdict(found.about(label.name)) for label in case.hidden}
+    verdicts = {label.name: _verdict(found.about(label.name)) for label in data.labels.hidden}
     summary: list[str] = []
     warnings: list[str] = []
     advice: list[str] = []
     for name, verdict in sorted(verdicts.items(), key=lambda item: -SEVERITY[item[1]]):
         own = found.about(name)
-        summary += explain(name, verdict, own, case, stages)
-        warnings += remarks.warn_of_leaks(name, own, stages)
-        advice += remarks.advise(verdict, own, case, stages)
+        summary += explain(name, verdict, own, data, folds)
+        warnings += remarks.warn_of_leaks(name, own, folds)
+        advice += remarks.advise(verdict, own, data, folds)
     is_measured = {p.attribute for p in found.probes} == verdicts.keys()
     readings = [*(p.after for p in found.probes), *_leaking_parts(found)]
     return Conclusion(
         verdict=worst(verdicts.values()),
         leakage=max(readings) if is_measured else None,
         summary=summary,
-        warnings=[*warnings, *remarks.warn_of_losses(found, stages)],
+        warnings=[*warnings, *remarks.warn_of_losses(found, folds)],
         advice=list(dict.fromkeys(advice)),
-        notes=[*notes, *remarks.describe_method(found, case, stages)],
+        notes=[*notes, *remarks.describe_method(found, data, folds)],
     )
 
 

@@ -1,6 +1,7 @@
 """The words that the text and the page share."""
 
 from unsee.probing.findings import Distortion, ProbeResult, Verdict
+from unsee.probing.probes import probe_named
 
 VERDICTS: dict[Verdict, str] = {
     "hidden": "hidden",
@@ -8,17 +9,15 @@ VERDICTS: dict[Verdict, str] = {
     "leaks": "leaks",
     "inconclusive": "too few rows to tell",
 }
-LEGEND = "Scores are AUCs on held-out rows: 0.50 is chance, 1.00 is fully readable."
+LEGEND = (
+    "A probe is a model that is trained to read a column. Its score is an AUC on held-out rows: "
+    "0.50 is chance, 1.00 is fully readable."
+)
 
 
 def probe_name(probe: str | None) -> str:
-    """A probe's key in words.
-
-    >>> probe_name("neighbors_5"), probe_name("trees")
-    ('5 neighbours', 'trees')
-    """
-    kind, _, count = (probe or "-").partition("_")
-    return f"{count} neighbours" if count else kind
+    """A probe's caption, or a dash."""
+    return probe_named(probe).title if probe else "-"
 
 
 def probe_title(result: ProbeResult) -> str:

@@ -9,7 +9,7 @@ from unsee.arrays import Floats, Ints
 from unsee.labels import Classes, Label, as_classes
 from unsee.metrics import soft_f1_curve
 from unsee.plotting.colors import PALETTE, RAMP, UNKNOWN, class_colors, marker_size
-from unsee.probing.case import Case
+from unsee.probing.data import AuditData
 from unsee.probing.findings import Region
 
 _MAX_ID_LENGTH = 40
@@ -47,16 +47,18 @@ class Curve:
     f1: Floats
 
 
-def titled_labels(case: Case) -> list[tuple[str, Label]]:
+def titled_labels(data: AuditData) -> list[tuple[str, Label]]:
     """Every label of the audit, after its name and role."""
-    return [(f"{each.name} ({role})", each) for role, given in case.roles.items() for each in given]
+    return [
+        (f"{each.name} ({role})", each) for role, given in data.labels.items() for each in given
+    ]
 
 
-def f1_curves(case: Case, gallery: Gallery, panel: Panel) -> list[Curve]:
+def f1_curves(data: AuditData, gallery: Gallery, panel: Panel) -> list[Curve]:
     """On the rows that every panel shows, so that k means the same in each."""
     rows = gallery.rows[: min(len(each.Y) for each in gallery.panels)]
     curves = []
-    for (title, label), color in zip(titled_labels(case), PALETTE, strict=False):
+    for (title, label), color in zip(titled_labels(data), PALETTE, strict=False):
         classes = as_classes(label).take(rows)
         if len(classes.names) > 1 and classes.known.sum() > 2:
             k, f1 = soft_f1_curve(panel.Y[: len(rows)], [classes], max_queries=_N_CURVE_QUERIES)
@@ -65,12 +67,12 @@ def f1_curves(case: Case, gallery: Gallery, panel: Panel) -> list[Curve]:
     return curves
 
 
-def row_data(case: Case, gallery: Gallery) -> dict[str, Any]:
+def row_data(data: AuditData, gallery: Gallery) -> dict[str, Any]:
     """What the page's script needs: the only part of a report that tells of single rows."""
     return {
-        "idName": "row" if case.ids is None else case.ids.name,
-        "ids": _ids(case.ids, gallery.rows),
-        "labels": [_label_data(label, gallery.rows) for _, label in titled_labels(case)],
+        "idName": "row" if data.ids is None else data.ids.name,
+        "ids": _ids(data.ids, gallery.rows),
+        "labels": [_label_data(label, gallery.rows) for _, label in titled_labels(data)],
         "maps": [_map_data(panel) for panel in gallery.panels],
         "ramp": RAMP,
         "unknown": UNKNOWN,

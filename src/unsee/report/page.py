@@ -9,7 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from unsee.probing.case import Case
+from unsee.probing.data import AuditData
 from unsee.probing.findings import Conclusion, Measurements
 from unsee.probing.rules import raised_limit
 from unsee.probing.scoring import CHANCE
@@ -23,7 +23,7 @@ def render_summary(found: Measurements, conclusion: Conclusion) -> str:
 
 
 def render_page(
-    case: Case,
+    data: AuditData,
     found: Measurements,
     conclusion: Conclusion,
     gallery: Gallery,
@@ -37,28 +37,28 @@ def render_page(
     return template.render(
         found=found,
         conclusion=conclusion,
-        hidden=[label.name for label in case.hidden],
-        titles=[title for title, _ in titled_labels(case)],
+        hidden=[label.name for label in data.labels.hidden],
+        titles=[title for title, _ in titled_labels(data)],
         panels=gallery.panels,
-        curves=[f1_curves(case, gallery, panel) for panel in gallery.panels],
-        settings={**settings, **_settings(case)},
+        curves=[f1_curves(data, gallery, panel) for panel in gallery.panels],
+        settings={**settings, **_settings(data)},
         reading=reading,
-        data=row_data(case, gallery) if rows else None,
+        data=row_data(data, gallery) if rows else None,
         plotly=get_plotlyjs() if rows else None,
     )
 
 
-def _settings(case: Case) -> dict[str, Any]:
+def _settings(data: AuditData) -> dict[str, Any]:
     labels = {
         role.capitalize(): ", ".join(label.name for label in given)
-        for role, given in case.roles.items()
+        for role, given in data.labels.items()
         if given
     }
     return {
         **labels,
-        "Features": f"{case.X.shape[1]:,}",
-        "Limit": f"AUC {case.max_leakage:g}",
-        "Seed": case.seed,
+        "Features": f"{data.X.shape[1]:,}",
+        "Limit": f"AUC {data.max_leakage:g}",
+        "Seed": data.seed,
         "Version": f"unsee {version('unsee')}",
     }
 

@@ -22,7 +22,11 @@ def table_lines(found: Measurements) -> Iterator[str]:
         head = [f"{name} inside", "rows", "after", "95% interval", "floor", "worst probe"]
         yield from _table(head, list(map(_subgroup_row, own.subgroups)))
     labels = [
-        [f"{each.name} ({each.role}), {each.probe}", figure(each.before), figure(each.after)]
+        [
+            f"{each.name} ({each.role}), {captions.probe_name(each.probe)}",
+            figure(each.before),
+            figure(each.after),
+        ]
         for each in found.labels
     ]
     yield from _table(["Other labels", "before", "after"], labels)

@@ -4,13 +4,9 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import reduce
 from typing import Any, TypeVar
 
 from unsee.errors import InputError
-from unsee.roles import Labels
-from unsee.streaming.chunks import Chunk, Stream, Summary
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -48,50 +44,30 @@ def connected(address: str | None) -> Iterator[Any]:
             ) from None
 
 
-def spread(
+def map_on_cluster(
     function: Callable[[_Item], _Result], items: Iterable[_Item], client: Any
-) -> Iterator[tuple[_Item, _Result]]:
-    """Each item with `function` of it, in order: on the cluster of `client`, or here if None.
+) -> Iterator[_Result]:
+    """`map(function, items)`, on the cluster of `client`, or in this process if that is None.
 
     A task carries its item, so it can run again if its worker dies, and workers need no file.
     Only a few are under way at a time, which bounds the memory on both sides.
     """
     if client is None:
-        yield from ((item, function(item)) for item in items)
+        yield from map(function, items)
         return
     # Sent once, so that each worker keeps what the function builds on its first call.
     remote = _submit(client, _unwrap, _Sealed(function))
     window = _WAITING_PER_WORKER * max(1, len(client.nthreads()))
-    waiting: deque[tuple[_Item, Any]] = deque()
+    waiting: deque[Any] = deque()
     for item in items:
-        waiting.append((item, _submit(client, _call, remote, _Sealed(item))))
+        waiting.append(_submit(client, _call, remote, _Sealed(item)))
         if len(waiting) > window:
-            oldest, future = waiting.popleft()
-            yield oldest, future.result()
-    yield from ((item, future.result()) for item, future in waiting)
-
-
-@dataclass(frozen=True)
-class OnCluster:
-    """A `Source` whose chunks are summarised by `spread`."""
-
-    stream: Stream
-    client: Any
-
-    @property
-    def labels(self) -> Labels:
-        return self.stream.labels
-
-    def reduce(
-        self, summarise: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
-    ) -> Summary:
-        return reduce(
-            merge, (summary for _, summary in spread(summarise, self.stream, self.client))
-        )
+            yield waiting.popleft().result()
+    yield from (future.result() for future in waiting)
 
 
 class _Sealed:
-    """Dask takes apart the tuples and dataclasses among a task's arguments, but not this."""
+    """An opaque wrapper, since Dask takes apart the tuples and dataclasses among arguments."""
 
     def __init__(self, content: Any) -> None:
         self.content = content

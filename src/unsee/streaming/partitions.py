@@ -12,9 +12,9 @@ import numpy as np
 from unsee.arrays import Floats
 from unsee.errors import InputError
 from unsee.roles import Labels, Roles
-from unsee.streaming.blocks import as_rows, map_blocks
-from unsee.streaming.chunks import Chunk, InMemory, Summary
-from unsee.streaming.sampling import row_hashes
+from unsee.streaming import sampling
+from unsee.streaming.blocks import as_rows
+from unsee.streaming.chunks import Chunk, ChunkFunction, InMemory, Merge, Summary
 
 
 def is_dask(value: Any) -> bool:
@@ -48,14 +48,15 @@ class Partitions:
 
     parts: Sequence[Any]
     bounds: Sequence[int]
+    columns: Any
     labels: Labels = Roles()  # noqa: RUF009
 
     @classmethod
     def of(cls, X: Any) -> "Partitions":
-        """Costs one pass, unless `X` is an array whose chunk sizes are known."""
+        """The partitions of `X`. Counting their rows takes a pass, unless an array knows them."""
         import dask
 
-        empty_like(X)
+        columns = empty_like(X)
         is_frame = hasattr(X, "columns")
         parts = X.to_delayed() if is_frame else list(X.rechunk({1: -1}).to_delayed()[:, 0])
         if is_frame or np.isnan(X.shape[0]):
@@ -64,15 +65,13 @@ class Partitions:
             sizes = X.chunks[0]
         if not any(sizes):
             raise InputError("X is empty. Give it rows and columns.")
-        return cls(parts, np.cumsum([0, *sizes]).tolist())
+        return cls(parts, np.cumsum([0, *sizes]).tolist(), columns)
 
     @property
     def n_rows(self) -> int:
         return self.bounds[-1]
 
-    def reduce(
-        self, summarise: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
-    ) -> Summary:
+    def reduce(self, summarise: Callable[[Chunk], Summary], merge: Merge[Summary]) -> Summary:
         """One pass on the workers. Only summaries travel, and they merge pair by pair."""
         from dask import delayed
 
@@ -88,29 +87,28 @@ class Partitions:
             level = merged + level[2 * len(merged) :]
         return level[0].compute()
 
-    def sample(self, size: int) -> Chunk:
-        """`size` rows or all of them, in order: the same ones however the table is cut."""
-        draws = row_hashes(np.arange(self.n_rows))
-        limit = np.partition(draws, size)[size] if size < self.n_rows else 1.0
-        parts = self.reduce(
-            lambda chunk: [chunk.checked().take(row_hashes(chunk.numbers) < limit)], add
-        )
-        return Chunk.join(parts)
+    def in_memory(self) -> InMemory:
+        hidden = self.labels.hidden
+        is_labelled = hidden[0].known if hidden else np.ones(self.n_rows, bool)
+        chosen = sampling.sample_mask(is_labelled, sampling.SAMPLE_ROWS)
+        parts = self.reduce(lambda chunk: [chunk.checked().take(chosen[chunk.numbers])], add)
+        sample = Chunk.join(parts)
+        return InMemory(sample.X, sample.labels)
 
-    def map(self, function: Callable[[Chunk], Floats], width: int, dtype: Any) -> Any:
+    def map(self, function: ChunkFunction, width: int) -> Any:
         """A lazy array of `function` of each chunk: `width` numbers for each of its rows."""
         from dask import array, delayed
 
         pieces = []
         for part, (start, stop) in zip(self.parts, pairwise(self.bounds), strict=True):
             if start < stop:
-                task = partial(_map, function, self.labels.select(slice(start, stop)), start, dtype)
-                pieces.append(array.from_delayed(delayed(task)(part), (stop - start, width), dtype))
+                task = partial(_map, function, self.labels.select(slice(start, stop)), start)
+                pieces.append(array.from_delayed(delayed(task)(part), (stop - start, width), float))
         return array.concatenate(pieces)
 
 
 def map_lazily(function: Callable[[Floats], Floats], X: Any) -> Any:
-    """`map_blocks` for a `function` that keeps the columns: a lazy Dask table like `X`."""
+    """A lazy Dask table like `X`, of a `function` of its parts that keeps their columns."""
     meta = empty_like(X)
     task = partial(_map_like, function)
     if hasattr(X, "columns"):
@@ -120,7 +118,7 @@ def map_lazily(function: Callable[[Floats], Floats], X: Any) -> Any:
 
 def _reduce(
     summarise: Callable[[Chunk], Summary],
-    merge: Callable[[Summary, Summary], Summary],
+    merge: Merge[Summary],
     labels: Labels,
     start: int,
     part: Any,
@@ -128,16 +126,14 @@ def _reduce(
     return InMemory(as_rows(part), labels, start).reduce(summarise, merge)
 
 
-def _map(
-    function: Callable[[Chunk], Floats], labels: Labels, start: int, dtype: Any, part: Any
-) -> Floats:
+def _map(function: ChunkFunction, labels: Labels, start: int, part: Any) -> Floats:
     chunks = InMemory(as_rows(part), labels, start)
-    return np.concatenate([function(chunk.checked()) for chunk in chunks], dtype=dtype)
+    return np.concatenate([function(chunk.checked()) for chunk in chunks], dtype=float)
 
 
 def _map_like(function: Callable[[Floats], Floats], part: Any) -> Any:
     if part.shape[0]:
-        mapped = map_blocks(function, as_rows(part))
+        mapped = function(as_rows(part))
     else:
         is_single = np.asarray(part).dtype == np.float32
         mapped = np.empty(part.shape, np.float32 if is_single else np.float64)

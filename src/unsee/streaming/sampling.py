@@ -1,33 +1,44 @@
-"""A sample of rows that depends on their numbers alone, and not on how they are cut up."""
+"""Samples of rows, drawn by a hash of each row's number so that chunking does not matter."""
 
 from dataclasses import dataclass
 from operator import add
 
 import numpy as np
 
-from unsee.arrays import Floats, Ints
+from unsee.arrays import Bools, Floats, Ints
 from unsee.labels import MISSING, Classes, Label
 from unsee.roles import Labels
 from unsee.streaming.chunks import Chunk, Source
+
+SAMPLE_ROWS = 100_000
+"""How many rows are fitted, by a method that needs them in memory, if not all of them can be."""
 
 _ROWS_PER_CLASS = 500
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Some rows of a table, and for each how many rows it stands for."""
+    """A stratified sample, with each row's inverse probability as its weight."""
 
     chunk: Chunk
     weights: Floats
     is_whole: bool
 
 
-def row_hashes(numbers: Ints) -> Floats:
+def row_hashes(numbers: Ints, seed: int = 0) -> Floats:
     """For each row number a fixed draw from [0, 1), by the SplitMix64 hash."""
-    bits = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (numbers.astype(np.uint64) + np.uint64((1 + (seed << 32)) % 2**64)) * np.uint64(
+        0x9E3779B97F4A7C15
+    )
     for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)]:
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
     return (bits >> np.uint64(11)) / 2.0**53
+
+
+def sample_mask(is_labelled: Bools, size: int, seed: int = 0) -> Bools:
+    """A mask of `size` random rows, or of all. Unlabelled rows only fill what room is left."""
+    keys = row_hashes(np.arange(len(is_labelled)), seed) + ~is_labelled
+    return keys < (np.partition(keys, size)[size] if size < len(keys) else np.inf)
 
 
 def count_classes(labels: Labels) -> Ints:

@@ -27,7 +27,7 @@ class LabelColumn:
 
     @classmethod
     def of(cls, column: Column, *, is_quantity: bool = False) -> "LabelColumn":
-        """Numbers that repeat like codes are classes, unless `is_quantity`."""
+        """A checked label. Numbers that repeat like codes are classes, unless `is_quantity`."""
         if isinstance(column, Categories):
             classes = column.levels
         elif (
@@ -41,9 +41,15 @@ class LabelColumn:
         return cls(column, classes)
 
     @classmethod
-    def as_it_is(cls, column: Column) -> "LabelColumn":
+    def unchecked(cls, column: Column) -> "LabelColumn":
         """Categories as classes and numbers as a quantity, even if all rows are alike."""
         return cls(column, column.levels if isinstance(column, Categories) else None)
+
+    def without_rows(self) -> Label:
+        """The label's name and classes."""
+        if self.classes is None:
+            return Quantity(self.column.name, np.empty(0))
+        return Classes(self.column.name, np.empty(0, int), self.classes)
 
     def read(self, chunk: CellChunk) -> Label:
         """The label of a chunk. It names all classes, also those that the chunk lacks."""

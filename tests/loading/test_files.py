@@ -10,14 +10,14 @@ import pytest
 
 from unsee import InputError, TableEncoder, UnseeWarning, read_table
 from unsee.cli import main
-from unsee.cli.loading import scan_file, scan_like
-from unsee.cli.options import Format, Roles
+from unsee.loading import scan_file, scan_like
 from unsee.messages import as_command
-from unsee.tables import Recipe, limits, table
+from unsee.modelfile.codec import Damage, Packer, Unpacker
+from unsee.tables import ReadOptions, Recipe, limits, table
 from unsee.tables.encoding import Encoding, OneHot, Scaling
 
 N_ROWS = 3000
-ROLES = Roles(hide=["sex"], keep=["grade"], show=["pay"], id="code")
+ROLES = {"hide": ["sex"], "keep": ["grade"], "show": ["pay"], "id": "code"}
 
 
 @pytest.fixture
@@ -55,12 +55,10 @@ def save(frame, name):
     return Path(name)
 
 
-def load(*arguments):
-    return scan_file(*arguments).whole()
-
-
 def through_json(recipe):
-    return Recipe.from_data(json.loads(json.dumps(recipe.to_data(), allow_nan=False)))
+    return Unpacker({}).unpack(
+        json.loads(json.dumps(Packer().pack(recipe), allow_nan=False)), Recipe
+    )
 
 
 @pytest.mark.parametrize("name", ["p.csv", "p.csv.gz", "p.parquet", "p.jsonl"])
@@ -68,28 +66,29 @@ def test_chunks_add_up_to_the_whole(people, small_chunks, name):
     numbers = people.select("height", "late").fill_null(strategy="mean").to_numpy()
     towns = [people["town"].eq_missing(town) for town in ('a,\n"b"', "Oslo", "Rome", None)]
     expected = np.column_stack([(numbers - numbers.mean(0)) / numbers.std(0), *towns])
-    scan = scan_file(save(people, name), ROLES, Format())
+    scan = scan_file(save(people, name), **ROLES)
     for _ in range(2):
         chunks = list(scan)
         assert len(chunks) > 3
         np.testing.assert_allclose(np.vstack([rows.X for rows in chunks]), expected, atol=1e-8)
-        assert {rows.kept[0].names for rows in chunks} == {("1", "2", "3")}
-    data = scan.whole()
-    assert data.hidden[0].codes.tolist() == [1] * 2000 + [0] * 1000
-    assert data.kept[0].codes.tolist() == (people["grade"] - 1).to_list()
-    assert data.shown[0].values.tolist() == people["pay"].to_list()
-    scan.write(Path("o.parquet"), list("abcdef"), ((rows, rows.X) for rows in scan))
+        assert {rows.labels.kept[0].names for rows in chunks} == {("1", "2", "3")}
+    data = scan.whole
+    assert data.labels.hidden[0].codes.tolist() == [1] * 2000 + [0] * 1000
+    assert data.labels.kept[0].codes.tolist() == (people["grade"] - 1).to_list()
+    assert data.labels.shown[0].values.tolist() == people["pay"].to_list()
+    scan.write(Path("o.parquet"), list("abcdef"), lambda rows: rows.X)
     written = pl.read_parquet("o.parquet")
     assert written.drop(*"abcdef").equals(people.select("code", "grade", "pay"))
     np.testing.assert_array_equal(written.select(*"abcdef"), data.X)
 
 
 def test_python_gets_the_commands_features(people):
-    data = load(save(people, "p.csv"), ROLES, Format())
+    scan = scan_file(save(people, "p.csv"), **ROLES)
+    data = scan.whole
     for frame in (people, people.to_pandas(), read_table("p.csv")):
         encoder = TableEncoder(ignore=["sex", "grade", "pay"])
         np.testing.assert_array_equal(encoder.fit_transform(frame), data.X)
-        assert encoder.get_feature_names_out().tolist() == data.encoding.feature_names
+        assert encoder.get_feature_names_out().tolist() == scan.recipe.encoding.feature_names
 
 
 def test_faults_deep_in_a_file_are_named(people, small_chunks, capsys):
@@ -97,42 +96,47 @@ def test_faults_deep_in_a_file_are_named(people, small_chunks, capsys):
     lines[2901] = "02900,tall,1,F,2,0"
     Path("p.csv").write_text("\n".join([*lines, "Source: census"]))
     with pytest.warns(UnseeWarning, match=r"'tall' in row 2901 \(line 2902\)"):
-        assert scan_file(Path("p.csv"), ROLES, Format()).n_rows == N_ROWS
-    assert "line 3002 ('Source: census')" in capsys.readouterr().err
+        scan = scan_file(Path("p.csv"), **ROLES)
+    assert scan.n_rows == N_ROWS
+    assert "line 3002 ('Source: census')" in scan.notes[0]
+    assert "Words among numbers count as missing in: height." in scan.summary
+    assert capsys.readouterr() == ("", "")
     lines[2901] = "02900,1"
     Path("p.csv").write_text("\n".join(lines))
     with pytest.raises(InputError, match=r"Line 2902 .* has 2 cells"):
-        scan_file(Path("p.csv"), ROLES, Format())
+        scan_file(Path("p.csv"), **ROLES)
 
 
 def test_a_kind_is_settled_on_all_rows(people, small_chunks):
     frame = people.with_columns(late=pl.Series(["1", "2"] * 1000 + ["many"] * 1000))
-    assert "late=many" in load(save(frame, "p.csv"), ROLES, Format()).encoding.feature_names
+    assert "late=many" in scan_file(save(frame, "p.csv"), **ROLES).recipe.encoding.feature_names
 
 
 def test_only_the_whole_has_a_size_limit(people, monkeypatch):
     monkeypatch.setattr(limits, "MAX_HELD_BYTES", 1000)
-    scan = scan_file(save(people, "p.csv"), ROLES, Format())
+    scan = scan_file(save(people, "p.csv"), **ROLES)
     with pytest.raises(InputError, match="held in memory whole"):
-        scan.whole()
+        scan.sample(N_ROWS)
 
 
 def test_a_file_that_changes_between_passes_is_refused(people, small_chunks):
-    scan = scan_file(save(people, "p.csv"), ROLES, Format())
+    scan = scan_file(save(people, "p.csv"), **ROLES)
     save(people[:2500], "p.csv")
     with pytest.raises(InputError, match="changed while"):
         list(scan)
 
 
-def test_some_labels_by_id(people, small_chunks, capsys):
+def test_some_labels_by_id(people, small_chunks):
     Path("l.csv").write_text("Sex;Code\nF;02999\nM;00001\nM;1\nM;00001\n")
-    roles = Roles(hide=["sex"], id="code", labels=Path("l.csv"))
-    data = load(save(people.drop("sex"), "p.parquet"), roles, Format())
-    assert data.hidden[0].codes.tolist() == [-1, 1] + [-1] * 2997 + [0]
-    assert "1 of 3, such as '1'" in capsys.readouterr().err
+    roles = {"hide": ["sex"], "id": "code", "labels": Path("l.csv")}
+    scan = scan_file(save(people.drop("sex"), "p.parquet"), **roles)
+    data = scan.whole
+    assert data.labels.hidden[0].codes.tolist() == [-1, 1] + [-1] * 2997 + [0]
+    assert "1 of 3, such as '1'" in scan.notes[-1]
+    assert scan.sample(2).numbers.tolist() == [1, 2999]  # Labelled rows come first.
     Path("link.csv").hardlink_to("l.csv")
     with pytest.raises(InputError, match="is the input"):
-        data.write(Path("link.csv"), ["x"], data.X[:, :1])
+        scan.write(Path("link.csv"), ["x"], lambda rows: rows.X[:, :1])
 
 
 @pytest.mark.parametrize("labels", ["l.csv", "l.npy"])
@@ -142,11 +146,12 @@ def test_labels_by_row_for_an_array(people, small_chunks, labels):
     np.save("x.npy", X)
     np.save("l.npy", people["sex"].to_list())
     save(people.select("sex"), "l.csv")
-    roles = Roles(hide=["sex"], labels=Path(labels))
-    data = load(Path("x.npy"), roles, Format())
+    roles = {"hide": ["sex"], "labels": Path(labels)}
+    scan = scan_file(Path("x.npy"), **roles)
+    data = scan.whole
     np.testing.assert_array_equal(data.X, X, strict=True)
-    assert data.hidden[0].codes.tolist() == [1] * 2000 + [0] * 1000
-    assert load(Path("x.npy"), roles, Format(scale=True)).X[:, 1].std() == pytest.approx(1)
+    assert data.labels.hidden[0].codes.tolist() == [1] * 2000 + [0] * 1000
+    assert scan_file(Path("x.npy"), **roles, scale=True).whole.X[:, 1].std() == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -161,30 +166,32 @@ def test_labels_by_row_for_an_array(people, small_chunks, labels):
 )
 def test_labels_that_do_not_match(people, content, id, message):
     Path("l.csv").write_text(content)
-    roles = Roles(hide=["sex"], id=id, labels=Path("l.csv"))
+    roles = {"hide": ["sex"], "id": id, "labels": Path("l.csv")}
     with as_command(), pytest.raises(InputError, match=message):
-        load(save(people.drop("sex"), "p.csv"), roles, Format())
+        scan_file(save(people.drop("sex"), "p.csv"), **roles)
 
 
 def test_a_recipe_reads_a_later_file(people):
-    data = load(save(people, "p.csv"), ROLES, Format())
-    recipe = through_json(data.scan.recipe)
-    assert recipe == data.scan.recipe
+    scan = scan_file(save(people, "p.csv"), **ROLES)
+    data = scan.whole
+    recipe = through_json(scan.recipe)
+    assert recipe == scan.recipe
     later = people.select("town", "late", "height", "code").rename(str.upper)
-    found = scan_like(save(later, "q.parquet"), recipe, Format()).whole()
-    np.testing.assert_array_equal(found.X, data.X)
-    assert found.ids.name == "CODE"
+    found = scan_like(save(later, "q.parquet"), recipe)
+    np.testing.assert_array_equal(found.whole.X, data.X)
+    assert found.id == "CODE"
     later = later[:1].with_columns(TOWN=pl.lit("Bern"))
     with pytest.warns(UnseeWarning, match="'Bern', which the model has not seen"):
-        found = scan_like(save(later, "q.csv"), recipe, Format()).whole()
+        found = scan_like(save(later, "q.csv"), recipe).whole
     np.testing.assert_array_equal(found.X[0], [*data.X[0, :2], 0, 0, 0, 0])
     with pytest.raises(InputError, match=r"lacks columns .*: 'late', 'town'"):
-        scan_like(save(people.drop("late", "town"), "q.csv"), recipe, Format())
+        scan_like(save(people.drop("late", "town"), "q.csv"), recipe)
 
 
 def test_a_recipe_remembers_given_names(people):
     people.write_csv("p.csv", include_header=False)
-    data = load(Path("p.csv"), ROLES, Format(names=",".join(people.columns)))
+    scan = scan_file(Path("p.csv"), ReadOptions(names=people.columns), **ROLES)
+    data = scan.whole
     for frame, has_header in [
         (people, False),
         (people.drop("sex"), False),
@@ -192,7 +199,7 @@ def test_a_recipe_remembers_given_names(people):
         (people.select(reversed(people.columns)), True),
     ]:
         frame.write_csv("q.csv", include_header=has_header)
-        found = scan_like(Path("q.csv"), through_json(data.scan.recipe), Format()).whole()
+        found = scan_like(Path("q.csv"), through_json(scan.recipe)).whole
         np.testing.assert_array_equal(found.X, data.X)
 
 
@@ -202,35 +209,41 @@ JUNK = [None, True, 0, -1.5, 10**400, np.inf, "", "\ud800", [], ["a", "a"], [[]]
 
 @pytest.mark.parametrize("junk", JUNK, ids=range(len(JUNK)))
 def test_a_damaged_recipe_is_refused_or_comes_back_as_it_is(junk):
-    data = RECIPE.to_data()
-    for entries in (data, *data["columns"]):
+    data = Packer().pack(RECIPE)
+    for entries in (data, data["encoding"], *data["encoding"]["parts"]):
         for key, value in list(entries.items()):
             entries[key] = junk
             try:
-                assert through_json(Recipe.from_data(data)).to_data() == data
-            except InputError:
+                assert Packer().pack(through_json(Unpacker({}).unpack(data, Recipe))) == data
+            except Damage:
                 assert junk != value or type(junk) is not type(value)
             entries[key] = value
 
 
-@pytest.mark.parametrize("change", [{"scale": 0}, {"fill": np.nan}, {"column": "c"}, {"new": 1}])
+@pytest.mark.parametrize("change", [{"scale": 0}, {"fill": "NaN"}, {"column": "c"}, {}])
 def test_a_recipe_that_makes_no_sense_is_refused(change):
-    data = RECIPE.to_data()
-    data["columns"][0] |= change
-    with pytest.raises(InputError, match="damaged"):
-        Recipe.from_data(data)
+    data = Packer().pack(RECIPE)
+    data["encoding"]["parts"][0] |= change
+    assert all(Unpacker({}).unpack(data, Recipe).check()) == (not change)
+
+
+def test_an_error_speaks_python_and_carries_the_notes_so_far(people):
+    path = save(people.select("code", "sex"), "p.csv")
+    with pytest.raises(InputError, match="No column is left") as error:
+        scan_file(path, hide=["sex"])
+    assert "Set aside: code (ID)" in error.value.__notes__[0]
+    with pytest.raises(InputError, match="named by hide= and keep="):
+        scan_file(path, hide=["sex"], keep=["sex"])
 
 
 def test_adults_recipe_reads_its_test_file(shared, judge):
-    roles, folder = Roles(hide=["sex"], keep=["income"]), shared / "data/tables"
-    recipe = scan_file(folder / "adult.data", roles, Format(names=judge.ADULT_COLUMNS)).recipe
-    data = scan_like(folder / "adult.test", through_json(recipe), Format()).whole()
-    first = dict(
-        zip(data.encoding.feature_names, data.encoding.to_own_units(data.X)[0], strict=True)
-    )
-    assert len(data.X) == 16281
+    options, folder = ReadOptions(names=judge.ADULT_COLUMNS.split(",")), shared / "data/tables"
+    recipe = scan_file(folder / "adult.data", options, hide=["sex"], keep=["income"]).recipe
+    scan, encoding = scan_like(folder / "adult.test", through_json(recipe)), recipe.encoding
+    first = dict(zip(encoding.feature_names, encoding.to_own_units(scan.whole.X)[0], strict=True))
+    assert scan.n_rows == 16281
     assert (first["age"], first["workclass=Private"]) == pytest.approx((25, 1))
-    assert data.copied[0].n_unique() == 2
+    assert len(scan.copied[0].levels) == 2
 
 
 def test_word_vectors_go_through_project(tmp_path, monkeypatch):

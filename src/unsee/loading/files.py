@@ -1,0 +1,207 @@
+"""Open a file, and split its columns into features, labels and IDs."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from unsee.errors import InputError
+from unsee.labels import MAX_CLASSES
+from unsee.loading import remarks
+from unsee.loading.scan import Scan
+from unsee.messages import listed, option
+from unsee.roles import Roles
+from unsee.tables import (
+    ROW,
+    WORD,
+    Categories,
+    Column,
+    Encoding,
+    LabelColumn,
+    NoHeaderError,
+    ReadOptions,
+    Recipe,
+    Table,
+    choose_features,
+    forced_kinds,
+    join_labels,
+    open_table,
+    survey,
+    why_no_feature,
+)
+
+_SNIFFED = ReadOptions()
+_COMPATIBLE_WITH_WITHIN = {"keep", "show", "ignore"}
+
+
+def scan_file(
+    file: Path,
+    options: ReadOptions = _SNIFFED,
+    *,
+    hide: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    show: Sequence[str] = (),
+    within: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    id: str | None = None,
+    labels: Path | None = None,
+    numbers: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    scale: bool | None = None,
+) -> Scan:
+    """Survey `file` and fit an encoding to it, in bounded memory.
+
+    Each argument means what the flag of its name does. A `within` column stays a feature.
+    """
+    table = open_table(file, options)
+    id, own = _id_column(table, id), table.names
+    if labels is not None:
+        table = _with_labels(table, labels, hide, [*keep, *show, *within], id)
+    elif own[0] == ROW and not all(map(table.look_up, hide)):
+        table.notes.append(
+            f"An output never holds the hidden column. Read it from the input, with "
+            f"{option('labels')}."
+        )
+    summary: list[str] = []
+    with _noting(table.notes, summary):
+        given = {
+            "hide": hide,
+            "keep": keep,
+            "show": show,
+            "ignore": ignore,
+            "id": [id] if id else [],
+        }
+        named = _resolve(table, given)
+        rivals = {key: names for key, names in named.items() if key not in _COMPATIBLE_WITH_WITHIN}
+        within = _resolve(table, rivals | {"within": within})["within"]
+        names = Roles(named["hide"], named["keep"], named["show"], within)
+        kinds = forced_kinds(table, numbers, categories)
+        reserved = {name for role in named.values() for name in role}
+        candidates = [name for name in own if name not in reserved]
+        columns = survey(table, list(dict.fromkeys([*names, *candidates])), kinds)
+        roles = names.map(lambda name: _label(columns[name], kinds))
+        is_vectors = table.shape != "table"
+        forced = set(candidates if is_vectors else kinds)
+        features, aside = choose_features([columns[name] for name in candidates], forced)
+        summary += dict.fromkeys(remarks.on_labels(roles))
+        summary += remarks.on_set_aside(aside)
+        if scale is None and is_vectors:
+            summary.append(f"Vectors are not standardised. If they must be, add {option('scale')}.")
+        encoding = Encoding.fit(features, scale=not is_vectors if scale is None else scale)
+    copied, given_names = (*names.kept, *names.shown), tuple(own) if options.names else ()
+    return Scan(
+        table=table,
+        inputs=(file,) if labels is None else (file, labels),
+        recipe=Recipe(encoding, given_names, tuple(names.hidden), id, copied, table.decimal),
+        features=features,
+        roles=roles,
+        id=id,
+        copied=[columns[name] for name in copied],
+        notes=table.notes,
+        summary=[*summary, *remarks.on_columns(table, encoding, features, columns.values())],
+    )
+
+
+def scan_like(
+    file: Path,
+    recipe: Recipe,
+    options: ReadOptions = _SNIFFED,
+    *,
+    id: str | None = None,
+    hide: Sequence[str] = (),
+) -> Scan:
+    """Survey `file` for an encoding that was fitted before. The `hide` columns may be absent."""
+    is_narrow = len(recipe.encoding.parts) == 1
+    options = replace(options, spare_names=recipe.spare_names, may_be_one_column=is_narrow)
+    table = open_table(file, options)
+    table.decimal = table.decimal or recipe.decimal
+    with _noting(table.notes):
+        kinds = recipe.encoding.match(table)
+        id = _id_column(table, id or (recipe.id and table.look_up(recipe.id)))
+        if id is not None and id in map(table.look_up, recipe.hidden):
+            raise InputError(
+                f"{id!r} is hidden, so it is never written. Give {option('id')} another column."
+            )
+        copied = [name for name in map(table.look_up, recipe.copied) if name and name != id]
+        hidden = table.find_all(hide) if all(map(table.look_up, hide)) else []
+        columns = survey(table, list(dict.fromkeys([*kinds, *copied, *hidden])), kinds)
+        features = [columns[name] for name in kinds]
+        recipe.encoding.check(features)
+    return Scan(
+        table=table,
+        inputs=(file,),
+        recipe=recipe,
+        features=features,
+        roles=Roles([LabelColumn.unchecked(columns[name]) for name in hidden]),
+        id=id,
+        copied=[columns[name] for name in copied],
+        notes=table.notes,
+        summary=list(remarks.on_columns(table, recipe.encoding, features, features)),
+    )
+
+
+@contextmanager
+def _noting(*notes: Sequence[str]) -> Iterator[None]:
+    """Attach the notes so far to an error, since they may explain it."""
+    try:
+        yield
+    except InputError as error:
+        for note in (note for some in notes for note in some):
+            error.add_note(note)
+        raise
+
+
+def _id_column(table: Table, given: str | None) -> str | None:
+    if given is not None:
+        return table.find(given)
+    return WORD if table.has_words else None
+
+
+def _with_labels(
+    table: Table, file: Path, hide: Sequence[str], others: Sequence[str], id: str | None
+) -> Table:
+    """The table with the labels that it lacks. An output has its own copy of the `others`."""
+    try:
+        labels = open_table(file, ReadOptions(may_be_one_column=True))
+    except NoHeaderError:  # Its own remedy, --names, is for the main file.
+        raise InputError(
+            f"{file} seems to have no header. Put the names of its columns on its first line."
+        ) from None
+    foreign = [name for name in (*hide, *others) if not table.look_up(name)]
+    if labels.shape == "array" and len(labels.names) == len(set(foreign)):
+        # An array's columns have no names, so they take those that are asked for, in order.
+        labels = open_table(file, ReadOptions(names=list(dict.fromkeys(foreign))))
+    elif both := [name for name in hide if table.look_up(name) and labels.look_up(name)]:
+        raise InputError(
+            f"{table.source} and {labels.source} both have a column {both[0]!r}. Rename one."
+        )
+    if not foreign:
+        raise InputError(
+            f"No column of {labels.source} is to be hidden, kept or shown. Name one of "
+            f"{listed(labels.names)}, or leave out {option('labels')}."
+        )
+    if both := [name for name in others if table.look_up(name) and labels.look_up(name)]:
+        table.notes.append(f"In both files, and taken from {table.source}: {listed(both)}.")
+    return join_labels(table, labels, labels.find_all(foreign), id)
+
+
+def _resolve(table: Table, given: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """The table's own names for each option's columns. No column may be under two options."""
+    found = {key: table.find_all(names) for key, names in given.items()}
+    first: dict[str, str] = {}
+    for key, names in found.items():
+        for name in names:
+            if first.setdefault(name, key) != key:
+                both = f"{option(first[name])} and {option(key)}"
+                raise InputError(f"{name!r} is named by {both}. Choose one.")
+    return found
+
+
+def _label(column: Column, forced: Collection[str]) -> LabelColumn:
+    has_many = isinstance(column, Categories) and len(column.levels) > MAX_CLASSES
+    if has_many and why_no_feature(column) == "ID":
+        raise InputError(
+            f"{column.name!r} names single rows, so it has no groups to hide or keep. Leave it "
+            f"out with {option('ignore')}, or copy it to the output with {option('id')}."
+        )
+    return LabelColumn.of(column, is_quantity=column.name in forced)
