@@ -15,16 +15,12 @@ from unsee.embedding.density.grid import GridDensity
 from unsee.embedding.density.pairs import PairDensity
 from unsee.embedding.fair import contact, repulsion
 from unsee.embedding.fair.attraction import attraction
-from unsee.embedding.fair.pools import Split, make_pools
-from unsee.embedding.fair.survey import Survey
+from unsee.embedding.fair.leakage import Layout
+from unsee.embedding.fair.strata import Grouping, make_strata
 from unsee.labels import Classes, combine
 from unsee.parallel import Workers
 
-ENGINES = {
-    "exact": partial(PairDensity, exact=True),
-    "tree": PairDensity,
-    "grid": GridDensity,
-}
+ENGINES = {"exact": partial(PairDensity, exact=True), "tree": PairDensity, "grid": GridDensity}
 
 
 def student(Y):
@@ -79,20 +75,22 @@ def mixing_problem(n, spread):
         Classes("a", rng.choice(2, n, p=[0.6, 0.4]), ("0", "1")),
         Classes("b", rng.choice([-1, 0, 1], n, p=[0.1, 0.45, 0.45]), ("0", "1")),
     ]
-    pools = make_pools([*hidden, combine(hidden)], Classes("y", np.arange(n) % 2, ("0", "1")))
-    sizes = [len(pool.rows) for pool in pools for _ in pool.splits]
+    strata = make_strata([*hidden, combine(hidden)], Classes("y", np.arange(n) % 2, ("0", "1")))
+    sizes = [len(stratum.rows) for stratum in strata for _ in stratum.groupings]
     strengths = [rng.uniform(0, 2, (size, 2)).astype(np.float32) for size in sizes]
     Y = clumpy(n, 2, spread) + np.float32(0.1 * spread) * hidden[0].codes[:, None].astype(
         np.float32
     )
-    return Y, pools, strengths
+    return Y, strata, strengths
 
 
-def repulsion_cost(Y, pools, strengths):
+def repulsion_cost(Y, strata, strengths):
     w, kappa = student(Y), repulsion.STIFFNESS
     cost = len(Y) * np.log(w.sum())
-    splits = [(pool.rows, split.codes) for pool in pools for split in pool.splits]
-    for (rows, codes), weights in zip(splits, strengths, strict=True):
+    groupings = [
+        (stratum.rows, grouping.codes) for stratum in strata for grouping in stratum.groupings
+    ]
+    for (rows, codes), weights in zip(groupings, strengths, strict=True):
         inside, same = w[np.ix_(rows, rows)], codes[:, None] == codes
         chance = (same.sum(axis=1) - 1) / (len(rows) - 1)
         x = np.log((inside * same).sum(axis=1) / inside.sum(axis=1) / chance)
@@ -102,35 +100,38 @@ def repulsion_cost(Y, pools, strengths):
 
 
 def test_the_repulsion_is_the_slope_of_its_cost():
-    Y, pools, strengths = mixing_problem(100, 2)
-    assert min(split.counts.min() for pool in pools for split in pool.splits) >= 4
-    gradient = repulsion.Repulsion(len(Y), pools, Workers()).gradient(Y, strengths)
-    slopes = oracle.finite_differences(lambda Y: repulsion_cost(Y, pools, strengths), np.float64(Y))
+    Y, strata, strengths = mixing_problem(100, 2)
+    assert min(grouping.counts.min() for stratum in strata for grouping in stratum.groupings) >= 4
+    gradient = repulsion.Repulsion(len(Y), strata, Workers()).gradient(Y, strengths)
+    slopes = oracle.finite_differences(
+        lambda Y: repulsion_cost(Y, strata, strengths), np.float64(Y)
+    )
     assert relative_error(gradient, slopes) < 1e-4
 
 
 @pytest.mark.parametrize("engine", ["grid", "tree"])
 def test_the_repulsion_on_a_fast_engine_matches_the_exact_one(engine, monkeypatch):
-    Y, pools, strengths = mixing_problem(4000, 8)
+    Y, strata, strengths = mixing_problem(4000, 8)
 
     def gradient(name):
         monkeypatch.setattr(repulsion, "density", ENGINES[name])
-        return repulsion.Repulsion(len(Y), pools, Workers()).gradient(Y, strengths)
+        return repulsion.Repulsion(len(Y), strata, Workers()).gradient(Y, strengths)
 
     assert relative_error(gradient(engine), gradient("exact")) < 0.05
 
 
 def test_the_short_range_force_parts_a_group_however_it_is_cut_into_tasks(monkeypatch):
-    Y, split = clumpy(300, 2, 3), Split("label", np.random.default_rng(0).integers(2, size=300))
-    survey = Survey.of(Y, Workers())
-    contacts = contact.Contacts.of(survey.neighbors, survey.distances)
-    force = partial(contacts.gradient, Y, split, np.ones((300, 2), np.float32), Workers())
+    Y = clumpy(300, 2, 3)
+    grouping = Grouping("label", np.random.default_rng(0).integers(2, size=300))
+    layout = Layout.of(Y, Workers())
+    contacts = contact.Contacts.of(layout.neighbors, layout.distances)
+    force = partial(contacts.gradient, Y, grouping, np.ones((300, 2), np.float32), Workers())
     whole = force()
     monkeypatch.setattr(contact, "_LEAST_ROWS_PER_TASK", 50)
     assert relative_error(force(), whole) < 1e-5
 
     def own_share(Y):
-        return np.mean(split.codes[oracle.squared_distances(Y).argmin(axis=1)] == split.codes)
+        return np.mean(grouping.codes[oracle.squared_distances(Y).argmin(axis=1)] == grouping.codes)
 
     assert own_share(Y - 0.05 * whole) < own_share(Y) < own_share(Y + 0.05 * whole)
 

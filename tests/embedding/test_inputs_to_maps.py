@@ -1,4 +1,4 @@
-"""Neighbours, affinities, pools and the measurement that steers a fit."""
+"""Neighbours, affinities, strata and the measurement that steers a fit."""
 
 import nerv_oracle as oracle
 import numpy as np
@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
 from unsee.embedding.affinities import calibrate
-from unsee.embedding.fair.pools import Split, centre_groups, make_pools
-from unsee.embedding.fair.survey import NEIGHBOR_SCALES, Survey
+from unsee.embedding.fair.leakage import NEIGHBOR_SCALES, Layout
+from unsee.embedding.fair.strata import Grouping, centre_groups, make_strata
 from unsee.embedding.fair.swaps import swap_until_mixed
 from unsee.labels import Classes
 from unsee.neighbors import nearest_others
@@ -56,53 +56,53 @@ def test_no_row_is_its_own_neighbour_even_among_copies():
     assert (found // 40 == np.arange(120)[:, None] // 40).all()
 
 
-def test_pools_are_kept_classes_less_missing_rows_and_unmixed_classes():
+def test_strata_are_kept_classes_less_missing_rows_and_unmixed_classes():
     hidden = classes([0, 1, -1, 0, 0, 1, 0, 1])
-    pools = make_pools([hidden], classes([0, 0, 0, 1, 1, -1, -1, 0]))
-    assert [pool.rows.tolist() for pool in pools] == [[5, 6], [0, 1, 7]]
-    assert pools[1].splits[0].codes.tolist() == [0, 1, 1]
+    strata = make_strata([hidden], classes([0, 0, 0, 1, 1, -1, -1, 0]))
+    assert [stratum.rows.tolist() for stratum in strata] == [[5, 6], [0, 1, 7]]
+    assert strata[1].groupings[0].codes.tolist() == [0, 1, 1]
 
 
 def test_centring_removes_a_real_shift_and_leaves_a_lone_row():
     codes = np.r_[np.arange(2000) % 2, 2]
     X = np.random.default_rng(0).normal(size=(2001, 3)) + 5 * codes[:, None]
-    centred = centre_groups(X, make_pools([classes(codes)], None))
+    centred = centre_groups(X, make_strata([classes(codes)], None))
     np.testing.assert_allclose(centred[codes == 0].mean(0), centred[codes == 1].mean(0), atol=0.01)
     np.testing.assert_array_equal(centred[-1], X[-1])
 
 
-def test_the_survey_gives_the_auc_of_neighbours_votes():
+def test_the_leakage_measure_gives_the_auc_of_neighbours_votes():
     rng = np.random.default_rng(0)
     codes = rng.choice(3, 4200, p=[0.6, 0.3, 0.1])
     Y = rng.normal(size=(4200, 2)) + 0.1 * codes[:, None]
-    tally = Survey.of(Y, Workers()).tally(Split("label", codes))
+    scores = Layout.of(Y, Workers()).score(Grouping("label", codes))
     neighbors = NearestNeighbors(n_neighbors=32).fit(Y).kneighbors()[1]
     for scale, k in enumerate(NEIGHBOR_SCALES):
         for g in range(3):
             auc = roc_auc_score(codes == g, (codes[neighbors[:, :k]] == g).sum(axis=1))
-            assert tally.aucs[g, scale] == pytest.approx(auc)
-            assert tally.excess[:, g, scale].mean() == pytest.approx(auc - 0.5, abs=0.02)
+            assert scores.aucs[g, scale] == pytest.approx(auc)
+            assert scores.excess[:, g, scale].mean() == pytest.approx(auc - 0.5, abs=0.02)
 
 
-def test_the_survey_finds_clumps_and_pairs_that_cancel_overall():
+def test_the_leakage_measure_finds_clumps_and_pairs_that_cancel_overall():
     along = np.arange(4096)
     codes = np.where(along < 2048, along // 100 % 2, along % 2)
     Y = np.column_stack([along, np.zeros(4096)])
-    survey = Survey.of(Y, Workers())
-    tally = survey.tally(Split("label", codes))
-    assert tally.aucs[0, 0] == pytest.approx(0.5, abs=0.02)
-    assert tally.excess[survey.regions[0], 0, 0] > 0.3
-    assert tally.excess[survey.regions[-1], 0, 0] < -0.3
+    layout = Layout.of(Y, Workers())
+    scores = layout.score(Grouping("label", codes))
+    assert scores.aucs[0, 0] == pytest.approx(0.5, abs=0.02)
+    assert scores.excess[layout.regions[0], 0, 0] > 0.3
+    assert scores.excess[layout.regions[-1], 0, 0] < -0.3
 
 
-def test_the_survey_finds_a_group_that_only_has_more_room():
+def test_the_leakage_measure_finds_a_group_that_only_has_more_room():
     rng = np.random.default_rng(0)
     codes = rng.integers(2, size=3000)
     Y = np.cumsum(np.where(codes | np.roll(codes, 1), 3, 1) * rng.uniform(1, 1.2, 3000))[:, None]
-    tally = Survey.of(Y, Workers()).tally(Split("label", codes))
+    scores = Layout.of(Y, Workers()).score(Grouping("label", codes))
     spacing = NearestNeighbors(n_neighbors=2).fit(Y).kneighbors()[0][:, 1]
-    assert tally.aucs[1, -2] == pytest.approx(roc_auc_score(codes, spacing), abs=1e-3)
-    assert tally.leakage > 0.6
+    assert scores.aucs[1, -2] == pytest.approx(roc_auc_score(codes, spacing), abs=1e-3)
+    assert scores.leakage > 0.6
 
 
 @pytest.mark.parametrize(
@@ -111,10 +111,10 @@ def test_the_survey_finds_a_group_that_only_has_more_room():
 def test_swaps_mix_any_layout_and_keep_its_points(codes):
     rng = np.random.default_rng(0)
     Y = np.column_stack([np.arange(900) // 2, 0.1 * rng.random(900)]).astype(np.float32)
-    split = Split("label", codes)
-    survey = Survey.of(Y, Workers())
-    assert survey.tally(split).leakage > 0.7
-    swapped = swap_until_mixed(Y, [split], survey, 0.54, rng)
+    grouping = Grouping("label", codes)
+    layout = Layout.of(Y, Workers())
+    assert layout.score(grouping).leakage > 0.7
+    swapped = swap_until_mixed(Y, [grouping], layout, 0.54, rng)
     assert sorted(map(tuple, swapped)) == sorted(map(tuple, Y))
     neighbors = NearestNeighbors(n_neighbors=32).fit(swapped).kneighbors()[1]
     for k in NEIGHBOR_SCALES:

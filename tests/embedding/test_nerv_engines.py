@@ -19,17 +19,19 @@ unit = st.floats(0, 1)
 any_weights = st.builds(Weights, st.booleans(), unit, unit, unit, unit, st.floats(0.01, 0.99))
 
 
-def by_oracle(X, Y, groups, perplexity, weights, boost=1.0):
+def by_oracle(X, Y, groups, perplexity, weights, exaggeration=1.0):
     squared = oracle.squared_distances(X)
     sigma2 = oracle.widths(squared, perplexity)
     p, log_p = oracle.affinities(squared, sigma2)
-    return oracle.cost_and_gradient(Y, boost * p, log_p + np.log(boost), sigma2, groups, weights)
+    return oracle.cost_and_gradient(
+        Y, exaggeration * p, log_p + np.log(exaggeration), sigma2, groups, weights
+    )
 
 
-def by_engine(kind, X, Y, groups, perplexity, weights, boost=1.0):
+def by_engine(kind, X, Y, groups, perplexity, weights, exaggeration=1.0):
     order = np.argsort(groups, kind="stable")
     engine = kind(Points(X[order]), np.bincount(groups), perplexity, weights, Workers())
-    cost, gradient = engine.evaluate(Y[order], engine.widths, boost)
+    cost, gradient = engine.evaluate(Y[order], engine.widths, exaggeration)
     return cost, gradient[np.argsort(order)]
 
 
@@ -71,12 +73,14 @@ def test_the_oracles_gradient_is_the_slope_of_its_cost(gaussian):
     n_groups=st.integers(2, 5),
     spread=st.sampled_from([0.1, 1, 10]),
     weights=any_weights,
-    boost=st.sampled_from([1.0, 8.0]),
+    exaggeration=st.sampled_from([1.0, 8.0]),
 )
-def test_the_exact_engine_matches_the_oracle(seed, n, n_axes, n_groups, spread, weights, boost):
+def test_the_exact_engine_matches_the_oracle(
+    seed, n, n_axes, n_groups, spread, weights, exaggeration
+):
     rng = np.random.default_rng(seed)
     X, Y = rng.normal(size=(n, 4)), spread * rng.normal(size=(n, n_axes))
-    data = (X, Y, rng.permutation(n) % n_groups, 4, weights, boost)
+    data = (X, Y, rng.permutation(n) % n_groups, 4, weights, exaggeration)
     cost, gradient = by_engine(ExactEngine, *data)
     true_cost, true_gradient = by_oracle(*data)
     assert cost == pytest.approx(true_cost, rel=1e-4, abs=1e-4)

@@ -73,7 +73,7 @@ def test_the_gradient_matches_finite_differences():
     w /= np.linalg.norm(w)
     here = svm_overlap(P, Q, 0.1, w)
     ahead, behind = (svm_overlap(P, Q, 0.1, w + sign * 1e-4 * step).value for sign in (1, -1))
-    slope = (w @ here.pull(P, Q)) * here.normal @ step
+    slope = (w @ here.dual_vector(P, Q)) * here.normal @ step
     assert abs(slope) > 1e-3
     assert slope == pytest.approx((ahead - behind) / 2e-4, rel=1e-2)
 

@@ -12,7 +12,7 @@ LOG_TINY = float(np.log(np.finfo(np.float64).tiny))
 
 _ENTROPY_TOLERANCE = 1e-9
 _MAX_ROUNDS = 60
-_MAX_SHARPNESS = 30.0
+_MAX_LOG_PRECISION = 30.0
 """Bound on |log(spread / σ²)|. Ties for nearest put a perplexity out of reach, with σ → 0."""
 
 
@@ -53,8 +53,8 @@ def _calibrate(squared: Floats, entropy: float, log_p: Floats, widths: Floats) -
         gaps = squared[i] - squared[i].min()
         finite = gaps[np.isfinite(gaps)]
         spread = finite.mean() if finite.mean() > 0 else 1.0
-        sharpness, log_total = _solve(finite / spread, entropy)
-        widths[i] = spread / sharpness
+        precision, log_total = _solve(finite / spread, entropy)
+        widths[i] = spread / precision
         for j in range(len(gaps)):
             log_p[i, j] = max(-gaps[j] / widths[i] - log_total, LOG_TINY)
 
@@ -62,12 +62,12 @@ def _calibrate(squared: Floats, entropy: float, log_p: Floats, widths: Floats) -
 @kernel
 def _solve(gaps: Floats, entropy: float) -> tuple[float, float]:
     """Newton's method on t = log b, kept inside a bracket: dH/dt = −Var(b · gap)."""
-    low, t, high = -_MAX_SHARPNESS, 1.0, _MAX_SHARPNESS
+    low, t, high = -_MAX_LOG_PRECISION, 1.0, _MAX_LOG_PRECISION
     for _ in range(_MAX_ROUNDS):
-        sharpness = np.exp(t)
+        precision = np.exp(t)
         total = first = second = 0.0
         for gap in gaps:
-            energy = sharpness * gap
+            energy = precision * gap
             if energy < 40:  # The rest is below a double's rounding.
                 weight = np.exp(-energy)
                 total += weight
@@ -81,4 +81,4 @@ def _solve(gaps: Floats, entropy: float) -> tuple[float, float]:
         t += min(max(excess / (second / total - mean * mean), -3.0), 3.0)
         if not low < t < high:
             t = (low + high) / 2
-    return sharpness, np.log(total)
+    return precision, np.log(total)

@@ -14,7 +14,7 @@ METRICS = ("euclidean", "cosine", "precomputed")
 
 _LANDMARKS = 100
 _TYPICAL_PAIRS = 200
-_TIE_BREAK = 1e-5
+_JITTER = 1e-5
 """A share of the median distance, which no outlier can inflate."""
 
 
@@ -34,10 +34,10 @@ class Points:
     def take(self, rows: Ints) -> "Points":
         return Points(self.coordinates[rows])
 
-    def untied(self, rng: np.random.Generator) -> "Points":
-        """With the rows' copies told apart, as `_tie_breakers` says."""
+    def jittered(self, rng: np.random.Generator) -> "Points":
+        """With the rows' copies told apart, as `_jitter` says."""
         first, second = self.coordinates[rng.integers(len(self), size=(2, _TYPICAL_PAIRS))]
-        offsets = _tie_breakers(len(self), np.linalg.norm(first - second, axis=1), rng)
+        offsets = _jitter(len(self), np.linalg.norm(first - second, axis=1), rng)
         return Points(np.hstack([self.coordinates, offsets], dtype=self.coordinates.dtype))
 
     def squared(self) -> Floats:
@@ -72,10 +72,10 @@ class Distances:
     def take(self, rows: Ints) -> "Distances":
         return Distances(self.matrix[np.ix_(rows, rows)])
 
-    def untied(self, rng: np.random.Generator) -> "Distances":
-        """With the rows' copies told apart, as `_tie_breakers` says."""
+    def jittered(self, rng: np.random.Generator) -> "Distances":
+        """With the rows' copies told apart, as `_jitter` says."""
         first, second = rng.integers(len(self), size=(2, _TYPICAL_PAIRS))
-        offsets = _tie_breakers(len(self), self.matrix[first, second], rng)
+        offsets = _jitter(len(self), self.matrix[first, second], rng)
         apart = cdist(offsets, offsets)
         return Distances(np.hypot(self.matrix, apart, out=apart))
 
@@ -99,14 +99,14 @@ class Distances:
 Space: TypeAlias = Points | Distances
 
 
-def _tie_breakers(n_rows: int, distances: Floats, rng: np.random.Generator) -> Floats:
+def _jitter(n_rows: int, distances: Floats, rng: np.random.Generator) -> Floats:
     """Two more coordinates, too small to matter except among equal rows.
 
     Copies of one row then form a random sheet, which a map can spread out and mix. Otherwise they
     would all name the same few copies as their neighbours, and knot.
     """
     typical = np.median(distances[distances > 0]) if distances.any() else 1.0
-    return rng.random((n_rows, 2)) * (_TIE_BREAK * typical)
+    return rng.random((n_rows, 2)) * (_JITTER * typical)
 
 
 def _without_diagonal(squared: Floats) -> Floats:

@@ -76,7 +76,7 @@ def gather(tree: Tree, root: int, leaf: int, opening: Opening, bodies: Ints, cou
         node = stack[depth]
         if node == leaf:
             continue
-        if _may_stand_in(tree, node, leaf, opening):
+        if _is_approximable(tree, node, leaf, opening):
             bodies[count] = n + node
             count += 1
         elif tree.child[node]:
@@ -99,7 +99,7 @@ def own_rows(tree: Tree, leaf: int, bodies: Ints, count: int) -> int:
 
 
 @inlined
-def _may_stand_in(tree: Tree, node: int, leaf: int, opening: Opening) -> bool:
+def _is_approximable(tree: Tree, node: int, leaf: int, opening: Opening) -> bool:
     if tree.first[node] <= tree.first[leaf] < tree.stop[node]:
         return False
     n, squared = len(tree.order), f32(0)

@@ -66,10 +66,9 @@ class Witness:
 
     def gap(self, P: Floats, Q: Floats) -> Floats:
         """The point of P's hull minus the point of Q's hull."""
-        origin = P[self.p_rows[0]]  # A common offset would cost digits.
-        return self.p_weights @ (P[self.p_rows] - origin) - self.q_weights @ (
-            Q[self.q_rows] - origin
-        )
+        p, q = P[self.p_rows], Q[self.q_rows]
+        # A common offset would cost digits.
+        return self.p_weights @ (p - p[0]) - self.q_weights @ (q - p[0])
 
     def is_convex(self, P: Floats, Q: Floats) -> bool:
         """Whether both sides are convex combinations of rows that exist."""
@@ -90,7 +89,7 @@ class Witness:
         if not self.is_convex(P, Q):
             return False
         frame = Frame.around(P, Q)
-        gap = frame.flatten(self.gap(P, Q) / frame.unit, as_vectors(removed, "removed", P.shape[1]))
+        gap = frame.project(self.gap(P, Q) / frame.unit, as_vectors(removed, "removed", P.shape[1]))
         return bool(np.abs(gap).max() <= TOLERANCE)
 
 
@@ -108,9 +107,9 @@ class InteriorWitness(Witness):
             return False
         P, Q = as_sets(P, Q)
         frame = Frame.around(P, Q)
-        placed = frame.flatten(frame.place(P, Q), as_vectors(removed, "removed", P.shape[1]))
+        points = frame.project(frame.normalize(P, Q), as_vectors(removed, "removed", P.shape[1]))
         rows, weights = self.stacked(len(P))
-        coordinates = (placed[rows] - placed.mean(axis=0)) @ principal_axes(placed).T
+        coordinates = (points[rows] - points.mean(axis=0)) @ principal_axes(points).T
         terms = weights[:, None] * signed_rows(coordinates, len(self.p_rows))
         # A unit h with terms @ h >= 0 has |terms @ h| <= sum(terms) @ h <= |sum(terms)|.
         imbalance = np.linalg.norm(terms.sum(axis=0)) + np.finfo(np.float64).eps
@@ -150,11 +149,11 @@ class Separation(Decision):
         """Whether the hyperplane or the witness proves the verdict for these sets."""
         P, Q = as_sets(P, Q)
         if self.separable:
-            return self.parts(P, Q, Frame.around(P, Q))
+            return self.separates(P, Q, Frame.around(P, Q))
         needed = Witness if self.strict else InteriorWitness
         return isinstance(self.witness, needed) and self.witness.verify(P, Q)
 
-    def parts(self, P: Floats, Q: Floats, frame: Frame) -> bool:
+    def separates(self, P: Floats, Q: Floats, frame: Frame) -> bool:
         """The hyperplane's half of `verify`, for sets that are checked and framed already."""
         if self.normal is None or self.offset is None or len(self.normal) != P.shape[1]:
             return False

@@ -17,13 +17,13 @@ _PIVOTS_PER_CANDIDATE = 30
 class ConePoint:
     """`target = weights @ generators[rows] + residual`, with positive weights.
 
-    `lean` is `generators @ residual`.
+    `dual` is `generators @ residual`.
     """
 
     rows: Ints
     weights: Floats
     residual: Floats
-    lean: Floats
+    dual: Floats
 
 
 def approach(generators: Floats, target: Floats, start: Ints | None = None) -> Iterator[ConePoint]:
@@ -42,12 +42,12 @@ def approach(generators: Floats, target: Floats, start: Ints | None = None) -> I
     while True:
         point = _solve(generators, working, target)
         yield point
-        if point.lean.max() <= max(point.lean[working].max(), 0):
+        if point.dual.max() <= max(point.dual[working].max(), 0):
             return
         # Rows leave only after progress, so that rounding cannot make the rounds cycle.
         distance = float(np.linalg.norm(point.residual))
         staying = point.rows if distance < least else working
-        working = np.union1d(staying, np.argpartition(point.lean, -size)[-size:])
+        working = np.union1d(staying, np.argpartition(point.dual, -size)[-size:])
         least = min(least, distance)
 
 

@@ -119,8 +119,8 @@ def cover_one_side(P: Any, Q: Any, *, time_limit: float | None = TIME_LIMIT) -> 
     q_in_p, p_in_q = clashes
     frame = Frame.around(P, Q)
     nesting = Nesting(
-        _with_vertex(q_in_p, frame.place(P), p_in_q.p_rows[0]),
-        _with_vertex(p_in_q.mirrored(), frame.place(Q), q_in_p.q_rows[0]).mirrored(),
+        _with_vertex(q_in_p, frame.normalize(P), p_in_q.p_rows[0]),
+        _with_vertex(p_in_q.mirrored(), frame.normalize(Q), q_in_p.q_rows[0]).mirrored(),
     )
     return Cover("no", 1, math.inf, witness=nesting)
 
@@ -135,10 +135,10 @@ def splitting_line(P: Any, Q: Any) -> Pieces | None:
     P, Q = as_sets(P, Q)
     if P.shape[1] != 2:
         raise InputError(f"P has {P.shape[1]} columns, but a line splits only 2. Use `cover`.")
-    placed = (P - P[0]) / np.where(np.ptp(P, axis=0) > 0, np.ptp(P, axis=0), 1)
+    normalized = (P - P[0]) / np.where(np.ptp(P, axis=0) > 0, np.ptp(P, axis=0), 1)
     triangles = np.empty((0, 3), dtype=int)
-    for direction in _distinct_orders(placed):
-        heights = placed @ direction
+    for direction in _distinct_orders(normalized):
+        heights = normalized @ direction
         while (level := heights[triangles].min(axis=1).max(initial=-np.inf)) < heights[
             triangles
         ].max(axis=1).min(initial=np.inf):
@@ -158,9 +158,9 @@ def _distinct_orders(points: Floats) -> Floats:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _with_vertex(witness: Witness, placed: Floats, vertex: int) -> Witness:
+def _with_vertex(witness: Witness, normalized: Floats, vertex: int) -> Witness:
     """The same point of P's hull, on at most d + 1 rows when `vertex` is counted among them."""
-    lifted = np.column_stack([placed, np.ones(len(placed))])
+    lifted = np.column_stack([normalized, np.ones(len(normalized))])
     weights = eliminate(lifted[witness.p_rows], witness.p_weights)
     rows, weights = witness.p_rows[weights > 0], weights[weights > 0]
     if vertex not in rows and len(rows) == lifted.shape[1]:

@@ -40,12 +40,12 @@ class Frame:
         unit[unit == 0] = unit[unit > 0].min(initial=1.0)
         return cls(low + extent / 2, unit, rounding + RESOLUTION * unit, extent)
 
-    def place(self, *sets: Floats) -> Floats:
+    def normalize(self, *sets: Floats) -> Floats:
         """The sets in this frame's coordinates, one below the other."""
-        placed = np.vstack(sets)
-        placed -= self.centre
-        placed /= self.unit
-        return placed
+        normalized = np.vstack(sets)
+        normalized -= self.centre
+        normalized /= self.unit
+        return normalized
 
     def score_axes(self, normals: Floats) -> Floats:
         """Orthonormal rows along which placed points show their scores, and nothing else."""
@@ -61,13 +61,13 @@ class Frame:
 
     def reads_scores(self, normal: Floats, normals: Floats) -> bool:
         """Whether the classifier with this `normal` looks at nothing but the scores."""
-        placed = normal * self.unit
-        outside = project_out(placed, self.score_axes(normals))
-        return bool(np.linalg.norm(outside) <= OPTIMALITY * np.linalg.norm(placed))
+        normalized = normal * self.unit
+        outside = project_out(normalized, self.score_axes(normals))
+        return bool(np.linalg.norm(outside) <= OPTIMALITY * np.linalg.norm(normalized))
 
-    def flatten(self, placed: Floats, removed: Floats) -> Floats:
+    def project(self, normalized: Floats, removed: Floats) -> Floats:
         """Placed points or vectors after a projection along the rows of `removed`."""
-        return project_out(placed, row_basis(removed / self.unit))
+        return project_out(normalized, row_basis(removed / self.unit))
 
 
 def row_basis(vectors: Floats) -> Floats:
@@ -107,12 +107,12 @@ def project_out(points: Floats, basis: Floats) -> Floats:
     return points - (points @ basis.T) @ basis
 
 
-def principal_axes(placed: Floats) -> Floats:
+def principal_axes(normalized: Floats) -> Floats:
     """Rows along which placed points have unit covariance, less those in which they are flat."""
-    centred = placed - placed.mean(axis=0)
+    centred = normalized - normalized.mean(axis=0)
     _, singular, axes = np.linalg.svd(np.linalg.qr(centred, mode="r"), full_matrices=False)
     is_thick = np.ptp(centred @ axes.T, axis=0) > TOLERANCE
-    return axes[is_thick] * (np.sqrt(len(placed)) / singular[is_thick, None])
+    return axes[is_thick] * (np.sqrt(len(normalized)) / singular[is_thick, None])
 
 
 def signed_rows(coordinates: Floats, n_positive: int) -> Floats:

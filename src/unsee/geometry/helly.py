@@ -19,7 +19,7 @@ Predicate: TypeAlias = Callable[[Floats, Floats], bool | Answer]
 
 
 @dataclass(frozen=True, eq=False)
-class Collapse:
+class ScoreWitness:
     """Rows whose scores are inseparable, by `answer`, and that a projection reduces to them."""
 
     p_rows: Ints
@@ -27,12 +27,12 @@ class Collapse:
     normals: Floats
     answer: Answer
 
-    def surplus(self, P: Floats, Q: Floats, frame: Frame) -> Floats:
+    def residual(self, P: Floats, Q: Floats, frame: Frame) -> Floats:
         """What the placed rows hold besides an affine image of their scores."""
-        placed = frame.place(P[self.p_rows], Q[self.q_rows])
-        placed -= placed.mean(axis=0)
-        left, singular, _ = np.linalg.svd(placed @ frame.score_axes(self.normals).T, False)
-        return project_out(placed.T, left.T[singular > TOLERANCE]).T
+        normalized = frame.normalize(P[self.p_rows], Q[self.q_rows])
+        normalized -= normalized.mean(axis=0)
+        left, singular, _ = np.linalg.svd(normalized @ frame.score_axes(self.normals).T, False)
+        return project_out(normalized.T, left.T[singular > TOLERANCE]).T
 
     def verify(self, P: Any, Q: Any, removed: Any = None) -> bool:
         """Whether the scores are inseparable, and `removed` takes all else from the rows."""
@@ -40,7 +40,7 @@ class Collapse:
         if self.p_rows.max() >= len(P) or self.q_rows.max() >= len(Q):
             return False
         frame = Frame.around(P, Q)
-        left = frame.flatten(self.surplus(P, Q, frame), as_vectors(removed, "removed", P.shape[1]))
+        left = frame.project(self.residual(P, Q, frame), as_vectors(removed, "removed", P.shape[1]))
         p_scores, q_scores = scores(P, Q, self.normals)
         return (
             bool(np.abs(left).max() <= TOLERANCE)
@@ -50,7 +50,7 @@ class Collapse:
 
 
 @dataclass(frozen=True, eq=False)
-class Shadow:
+class ProjectedWitness:
     """A predicate's `answer` that all the projected points are inseparable."""
 
     answer: Answer
@@ -58,12 +58,12 @@ class Shadow:
     def verify(self, P: Any, Q: Any, removed: Any = None) -> bool:
         """Whether the answer holds after a projection along the rows of `removed`."""
         P, Q = as_sets(P, Q)
-        projected = _shadows(P, Q, as_vectors(removed, "removed", P.shape[1]))
+        projected = _projected(P, Q, as_vectors(removed, "removed", P.shape[1]))
         return self.answer.verdict == "no" and self.answer.verify(*projected)
 
 
 @dataclass(frozen=True)
-class _Opinion:
+class _UncertifiedAnswer:
     """The answer of a predicate that gives no certificate. Verifying it asks again."""
 
     verdict: Verdict
@@ -90,15 +90,15 @@ def obstruct_predicate(P: Any, Q: Any, normals: Any, predicate: Predicate) -> Ob
     p_scores, q_scores = scores(P, Q, normals)
     answer = _ask(predicate, p_scores, q_scores)
     if answer.verdict != "no":
-        return _out_of_reach(normals, answer)
+        return _not_obstructed(normals, answer)
     witness = _shrink(
         predicate,
         p_scores,
         q_scores,
-        Collapse(np.arange(len(P)), np.arange(len(Q)), normals, answer),
+        ScoreWitness(np.arange(len(P)), np.arange(len(Q)), normals, answer),
     )
     frame = Frame.around(P, Q)
-    directions = free_directions(frame, witness.surplus(P, Q, frame), normals)
+    directions = free_directions(frame, witness.residual(P, Q, frame), normals)
     return Obstruction("yes", normals, directions, witness=witness)
 
 
@@ -115,7 +115,7 @@ def obstruct_one_side(
     normals = as_vectors(normals, "normals", P.shape[1])
     answer = cover_one_side(*scores(P, Q, normals), time_limit=time_limit)
     if answer.witness is None:
-        return _out_of_reach(normals, answer)
+        return _not_obstructed(normals, answer)
     directions = joining_directions(P, Q, normals, answer.witness.q_in_p, answer.witness.p_in_q)
     return Obstruction("yes", normals, directions, witness=answer.witness)
 
@@ -131,9 +131,9 @@ def obstruct_greedily(P: Any, Q: Any, normals: Any, predicate: Predicate) -> Obs
     best = obstruct_predicate(P, Q, normals, predicate)
     for position in reversed(range(len(best.directions))):
         fewer = np.delete(best.directions, position, axis=0)
-        answer = _ask(predicate, *_shadows(P, Q, fewer))
+        answer = _ask(predicate, *_projected(P, Q, fewer))
         if answer.verdict == "no":
-            best = replace(best, directions=fewer, witness=Shadow(answer))
+            best = replace(best, directions=fewer, witness=ProjectedWitness(answer))
     return best
 
 
@@ -142,7 +142,7 @@ def _ask(predicate: Predicate, P: Floats, Q: Floats) -> Answer:
         raise InputError(f"predicate must be a function of P and Q, not {predicate!r}.")
     answer = predicate(P, Q)
     if isinstance(answer, bool | np.bool_):
-        return _Opinion("yes" if answer else "no", predicate)
+        return _UncertifiedAnswer("yes" if answer else "no", predicate)
     if not (hasattr(answer, "verdict") and hasattr(answer, "verify")):
         raise InputError(
             f"The predicate returned {type(answer).__name__}. "
@@ -151,15 +151,15 @@ def _ask(predicate: Predicate, P: Floats, Q: Floats) -> Answer:
     return answer
 
 
-def _out_of_reach(normals: Floats, answer: Answer) -> Obstruction:
+def _not_obstructed(normals: Floats, answer: Answer) -> Obstruction:
     if answer.verdict == "unknown":
         return Obstruction("unknown", normals, normals[:0])
     return Obstruction("no", normals, normals[:0], separator=answer)
 
 
 def _shrink(
-    predicate: Predicate, p_scores: Floats, q_scores: Floats, witness: Collapse
-) -> Collapse:
+    predicate: Predicate, p_scores: Floats, q_scores: Floats, witness: ScoreWitness
+) -> ScoreWitness:
     """Drop ever shorter runs of rows while the predicate still fails, down to single rows."""
 
     def keep(rows: Ints) -> bool:
@@ -169,7 +169,7 @@ def _shrink(
             return False
         answer = _ask(predicate, p_scores[p_rows], q_scores[q_rows])
         if answer.verdict == "no":
-            witness = Collapse(p_rows, q_rows, witness.normals, answer)
+            witness = ScoreWitness(p_rows, q_rows, witness.normals, answer)
         return answer.verdict == "no"
 
     rows = np.arange(len(p_scores) + len(q_scores))
@@ -185,8 +185,8 @@ def _shrink(
     return witness
 
 
-def _shadows(P: Floats, Q: Floats, removed: Floats) -> tuple[Floats, Floats]:
+def _projected(P: Floats, Q: Floats, removed: Floats) -> tuple[Floats, Floats]:
     """The projected sets in coordinates of their own flat, where no column is mere rounding."""
     frame = Frame.around(P, Q)
-    placed = frame.flatten(frame.place(P, Q), removed)
-    return scores(placed[: len(P)], placed[len(P) :], principal_axes(placed))
+    normalized = frame.project(frame.normalize(P, Q), removed)
+    return scores(normalized[: len(P)], normalized[len(P) :], principal_axes(normalized))

@@ -35,7 +35,7 @@ def kirchberger_witness(P: Any, Q: Any, p_weights: Any, q_weights: Any) -> Witne
             "The weighted means of P and Q differ, so the weights give no point in both hulls. "
             "separate(P, Q) finds such a point if there is one."
         )
-    signed = signed_rows(Frame.around(P, Q).place(P, Q), len(P))
+    signed = signed_rows(Frame.around(P, Q).normalize(P, Q), len(P))
     vectors = np.column_stack([signed, np.ones(len(signed))])
     n_groups = 2 * vectors.shape[1]
     while len(rows) > n_groups:

@@ -64,15 +64,17 @@ def separate_along(P: Floats, Q: Floats, axes: Floats | None, *, strict: bool = 
 
 def _decide_strictly(P: Floats, Q: Floats, frame: Frame, axes: Floats) -> Separation:
     """Wolfe's problem: the hulls meet when the rows y·(x, 1) have zero as a weighted mean."""
-    placed = frame.place(P, Q)
-    placed -= placed.mean(axis=0)
-    for view in _views(placed, axes):
-        generators = np.column_stack([signed_rows(placed @ view.T, len(P)), np.ones(len(placed))])
-        for point in cone.approach(generators, np.eye(len(view) + 2)[-1]):
+    points = frame.normalize(P, Q)
+    points -= points.mean(axis=0)
+    for transform in _transforms(points, axes):
+        generators = np.column_stack(
+            [signed_rows(points @ transform.T, len(P)), np.ones(len(points))]
+        )
+        for point in cone.approach(generators, np.eye(len(transform) + 2)[-1]):
             # The residual is (−h, ρ) for a hyperplane h, so a row's height above h is ρ − lean.
-            if point.lean.max() < point.residual[-1]:
-                answer = Separation.along(-point.residual[:-2] @ view / frame.unit, P, Q)
-                if answer.parts(P, Q, frame):
+            if point.dual.max() < point.residual[-1]:
+                answer = Separation.along(-point.residual[:-2] @ transform / frame.unit, P, Q)
+                if answer.separates(P, Q, frame):
                     return answer
             if np.linalg.norm(point.residual) < RESOLUTION:
                 break
@@ -84,7 +86,7 @@ def _decide_strictly(P: Floats, Q: Floats, frame: Frame, axes: Floats) -> Separa
     raise UnseeError(_UNDECIDED)
 
 
-def _views(centred: Floats, axes: Floats) -> Iterator[Floats]:
+def _transforms(centred: Floats, axes: Floats) -> Iterator[Floats]:
     """Maps to coordinates in which the points have about unit length, the quicker one first."""
     variances, rotation = np.linalg.eigh(axes @ (centred.T @ centred) @ axes.T / len(centred))
     floor = RESOLUTION * variances.max(initial=0) + TOLERANCE**2
@@ -95,20 +97,20 @@ def _views(centred: Floats, axes: Floats) -> Iterator[Floats]:
 
 def _decide_weakly(P: Floats, Q: Floats, frame: Frame, axes: Floats) -> Separation:
     """Stiemke's alternative: a weak separator, or balanced weights on rows that span the data."""
-    placed = frame.place(P, Q)
-    placed -= placed.mean(axis=0)
-    view = principal_axes(placed @ axes.T) @ axes
-    generators = signed_rows(placed @ view.T, len(P))
+    points = frame.normalize(P, Q)
+    points -= points.mean(axis=0)
+    transform = principal_axes(points @ axes.T) @ axes
+    generators = signed_rows(points @ transform.T, len(P))
     # These rows span the data in all axes, so the witness also serves after any projection.
-    whole = signed_rows(placed @ principal_axes(placed).T, len(P))
+    whole = signed_rows(points @ principal_axes(points).T, len(P))
     spanning = qr(whole.T, mode="r", pivoting=True)[1][: whole.shape[1]]
     anchor = generators[spanning].mean(axis=0)
     # Tilting each row towards the anchor lets a separator miss by a part of the tolerance.
     tilt = TOLERANCE / 4 / max((frame.extent / frame.unit).max(), TOLERANCE)
     point = cone.nearest(generators + tilt * anchor, -anchor)
     if np.linalg.norm(point.residual) > TOLERANCE:
-        answer = Separation.along(-point.residual[:-1] @ view / frame.unit, P, Q, strict=False)
-        if answer.parts(P, Q, frame):
+        answer = Separation.along(-point.residual[:-1] @ transform / frame.unit, P, Q, strict=False)
+        if answer.separates(P, Q, frame):
             return answer
     share = (1 + tilt * point.weights.sum()) / len(spanning)
     witness = InteriorWitness.from_stacked(

@@ -14,7 +14,7 @@ from unsee.geometry.obstruction import Obstruction, obstruct
 from unsee.geometry.svm import SvmOverlap, as_penalty, fit_svm, warn_if_unproven
 
 _PENALTY_PER_VARIANCE = 1e-4
-_NUDGE = 1e-3
+_PERTURBATION = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def max_overlap(P: Any, Q: Any, normals: Any = None, *, penalty: float | None = 
     basis = frame.score_basis(normals)
     penalty = _default_penalty(P, Q, basis, frame) if penalty is None else as_penalty(penalty)
     svm = fit_svm(P, Q, penalty, basis, basis[:0])
-    part = project_out(project_out(svm.pull(P, Q), basis), basis)
+    part = project_out(project_out(svm.dual_vector(P, Q), basis), basis)
     if (np.abs(part) > RESOLUTION * frame.unit).any():
         svm = replace(svm, removed=orthonormal(part[None]))
     warn_if_unproven(svm, P, Q)
@@ -95,14 +95,14 @@ def climb_overlap(
     top = max_overlap(P, Q, normals, penalty=penalty)
     if top.ceiling is None or not len(top.directions):
         return top
-    hill = _Hill(P, Q, complement(top.normals), top.ceiling)
-    best = hill.climb(starts[0] if len(starts) else P.mean(axis=0) - Q.mean(axis=0), deadline)
+    objective = _OverlapObjective(P, Q, complement(top.normals), top.ceiling)
+    best = objective.climb(starts[0] if len(starts) else P.mean(axis=0) - Q.mean(axis=0), deadline)
     result = replace(top, directions=best.removed, overlap=best)
     return result if result.verify(P, Q) else replace(result, verdict="unknown")
 
 
 @dataclass(frozen=True)
-class _Hill:
+class _OverlapObjective:
     """f(w) over the directions w that the orthonormal rows of `free` span."""
 
     P: Floats
@@ -121,14 +121,14 @@ class _Hill:
                 raise StopIteration
             here = self.at(position)
             best = max(best, here, key=lambda overlap: overlap.value)
-            slope = here.removed[0] @ here.pull(self.P, self.Q) * self.free @ here.normal
+            slope = here.removed[0] @ here.dual_vector(self.P, self.Q) * self.free @ here.normal
             return -here.value, -slope / np.linalg.norm(position)
 
         try:
             while True:
                 # The gradient also vanishes at the bottom, so each climb starts with a nudge.
-                nudge = _NUDGE * random.normal(size=len(self.free)) / np.sqrt(len(self.free))
-                position = self.free @ best.removed[0] + nudge
+                noise = _PERTURBATION * random.normal(size=len(self.free)) / np.sqrt(len(self.free))
+                position = self.free @ best.removed[0] + noise
                 minimize(descend, position, jac=True, method="BFGS", options={"gtol": RESOLUTION})
         except StopIteration:
             return best

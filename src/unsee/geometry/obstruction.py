@@ -158,8 +158,8 @@ def _conclude(P: Floats, Q: Floats, normals: Floats, answer: Separation) -> Obst
         return Obstruction("yes", normals, directions, witness=answer.witness)
     assert answer.normal is not None
     unit = Frame.around(P, Q).unit
-    placed = normals * unit
-    lengths = np.linalg.norm(placed, axis=1)
+    scaled = normals * unit
+    lengths = np.linalg.norm(scaled, axis=1)
     lengths[lengths == 0] = 1
-    mix = np.linalg.lstsq(placed.T / lengths, unit * answer.normal, rcond=RESOLUTION)[0] / lengths
+    mix = np.linalg.lstsq(scaled.T / lengths, unit * answer.normal, rcond=RESOLUTION)[0] / lengths
     return Obstruction("no", normals, normals[:0], separator=replace(answer, normal=mix))

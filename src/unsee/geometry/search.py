@@ -36,7 +36,7 @@ class Entanglement:
     def verify(self, P: Floats, Q: Floats, side: Bools, normal: Floats) -> bool:
         """`side` is the label of each row, and `normal` separates its classes."""
         X = np.vstack([P, Q])
-        return _parts_either_way(normal, P, Q) and all(
+        return _separates_either_way(normal, P, Q) and all(
             (p, q) in self.witnesses and self.witnesses[p, q].verify(X[side], X[~side], P[p] - Q[q])
             for p, q in _like_pairs(side, len(P))
         )
@@ -59,7 +59,7 @@ class PreservingObstruction(Obstruction):
         if self.kept.shape != (len(self.normals), len(X)) or X.shape[1] != self.normals.shape[1]:
             return False
         pairs = zip(self.normals, self.kept, strict=True)
-        if not all(_parts_either_way(normal, X[side], X[~side]) for normal, side in pairs):
+        if not all(_separates_either_way(normal, X[side], X[~side]) for normal, side in pairs):
             return False
         if self.verdict == "no" and self.entanglement is not None:
             label = self.entanglement.label
@@ -89,13 +89,13 @@ def obstruct_preserving(
         return PreservingObstruction(**vars(answer), kept=sides)
     starts = []
     for label, side in enumerate(sides):
-        if _parts_either_way(first[label], P, Q):
+        if _separates_either_way(first[label], P, Q):
             found = _entangle(P, Q, side, deadline)
             if isinstance(found, dict):
                 proof = Entanglement(label, found)
                 return PreservingObstruction("no", first, first[:0], kept=sides, entanglement=proof)
             starts.append(found)
-    labels = [_Label.around(X, side, normal) for side, normal in zip(sides, first, strict=True)]
+    labels = [_Cone.around(X, side, normal) for side, normal in zip(sides, first, strict=True)]
     for normals in _proposals(P, Q, labels, starts):
         if deadline.passed:
             break
@@ -106,31 +106,31 @@ def obstruct_preserving(
 
 
 @dataclass(frozen=True)
-class _Label:
+class _Cone:
     """The hyperplanes h that separate a kept label, in whitened coordinates: `rows @ h > 0`."""
 
     positive: Floats
     negative: Floats
-    view: Floats
+    transform: Floats
     rows: Floats
     interior: Floats
 
     @classmethod
-    def around(cls, X: Floats, side: Bools, normal: Floats) -> "_Label":
+    def around(cls, X: Floats, side: Bools, normal: Floats) -> "_Cone":
         positive, negative = X[side], X[~side]
         frame = Frame.around(positive, negative)
-        view = principal_axes(frame.place(X)) / frame.unit
+        transform = principal_axes(frame.normalize(X)) / frame.unit
         rows = signed_rows(
-            (np.vstack([positive, negative]) - X.mean(axis=0)) @ view.T, len(positive)
+            (np.vstack([positive, negative]) - X.mean(axis=0)) @ transform.T, len(positive)
         )
         heights = positive @ normal, negative @ normal
         level = (heights[0].min() + heights[1].max()) / 2
         interior = np.linalg.lstsq(rows, np.abs(np.concatenate(heights) - level))[0]
-        return cls(positive, negative, view, rows, interior / np.linalg.norm(interior))
+        return cls(positive, negative, transform, rows, interior / np.linalg.norm(interior))
 
     def turn(self, plane: Floats, direction: Floats) -> Floats:
         """A separating hyperplane that is nearer to holding `direction` than `plane` is."""
-        along = row_basis(np.append(self.view @ direction, 0)[None])
+        along = row_basis(np.append(self.transform @ direction, 0)[None])
         # What is left of a target beyond the cone of the rows is, negated, a weak separator.
         weak = -cone.nearest(self.rows, -project_out(plane, along)).residual
         return weak / (np.linalg.norm(weak) or 1) + _INTERIOR_SHARE * self.interior
@@ -138,12 +138,10 @@ class _Label:
     def normal(self, plane: Floats, direction: Floats) -> Floats:
         """The normal of a separator that holds `direction` if there is one, else of `plane`."""
         exact = separate_after(self.positive, self.negative, direction).normal
-        return plane[:-1] @ self.view if exact is None else exact
+        return plane[:-1] @ self.transform if exact is None else exact
 
 
-def _proposals(
-    P: Floats, Q: Floats, labels: list[_Label], starts: list[Floats]
-) -> Iterator[Floats]:
+def _proposals(P: Floats, Q: Floats, labels: list[_Cone], starts: list[Floats]) -> Iterator[Floats]:
     """Normals without end. Turns the hyperplanes to a direction, then the direction to them."""
     random = np.random.default_rng(0)
     drawn = (random.choice(P) - random.choice(Q) for _ in itertools.count())
@@ -191,7 +189,7 @@ def _like_pairs(side: Bools, n_p: int) -> Iterator[tuple[int, int]]:
         yield from itertools.product(p_rows.tolist(), q_rows.tolist())
 
 
-def _parts_either_way(normal: Floats, P: Floats, Q: Floats) -> bool:
+def _separates_either_way(normal: Floats, P: Floats, Q: Floats) -> bool:
     return any(Separation.along(sign * normal, P, Q).verify(P, Q) for sign in (1, -1))
 
 

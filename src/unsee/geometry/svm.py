@@ -43,7 +43,7 @@ class SvmOverlap:
     penalty: float
     removed: Floats
 
-    def pull(self, P: Floats, Q: Floats) -> Floats:
+    def dual_vector(self, P: Floats, Q: Floats) -> Floats:
         """m = Σ αᵢ yᵢ xᵢ, for the dual weights α. What `removed` leaves of it is 2λ·normal."""
         return self.weights[: len(P)] @ (P - P[0]) - self.weights[len(P) :] @ (Q - P[0])
 
@@ -56,8 +56,8 @@ class SvmOverlap:
         heights = np.concatenate([P @ self.normal - self.offset, self.offset - Q @ self.normal])
         cost = self.penalty * self.normal @ self.normal + np.maximum(1 - heights, 0).mean()
         frame = Frame.around(P, Q)
-        pull = project_out(self.pull(P, Q), frame.removed_basis(self.removed))
-        bound = self.weights.sum() - pull @ pull / (4 * self.penalty)
+        dual_vector = project_out(self.dual_vector(P, Q), frame.removed_basis(self.removed))
+        bound = self.weights.sum() - dual_vector @ dual_vector / (4 * self.penalty)
         rounding = RESOLUTION + frame.noise @ np.abs(self.normal)
         return bool(
             are_orthogonal(self.normal[None], self.removed)

@@ -19,7 +19,7 @@ def balanced_directions(floors: Iterable[Floor], moments: Moments) -> Floats:
     Once it is removed, `X′ᵀ(Z − P) = 0`: the model that sees only the kept scores is then the
     best logistic model of all the columns, on these rows.
     """
-    W = np.vstack([floor.missed for floor in floors])
+    W = np.vstack([floor.residual_zx for floor in floors])
     mixes, correlations, _ = np.linalg.svd(W @ moments.whitener, full_matrices=False)
     real = correlations > _UNCORRELATED
     return (mixes[:, real] / correlations[real]).T @ W

@@ -42,12 +42,12 @@ class Optimum:
         design = np.column_stack([np.ones(len(rows)), data.scores[rows]])
         if isinstance(label, Classes):
             Z = label.codes[:, None] == [label.names.index(name) for name in self.classes]
-            missed = Z - np.exp(log_probabilities(design, self.weights))
+            residuals = Z - np.exp(log_probabilities(design, self.weights))
             spread = Z.std(axis=0)
         else:
-            missed, spread = label.values[:, None] - design @ self.weights.T, label.values.std()
-        gradient = project_out(missed.T @ data.standard[rows], data.removed_basis)
-        largest = np.maximum(np.abs(gradient).max(axis=1), np.abs(missed.sum(axis=0)))
+            residuals, spread = label.values[:, None] - design @ self.weights.T, label.values.std()
+        gradient = project_out(residuals.T @ data.standard[rows], data.removed_basis)
+        largest = np.maximum(np.abs(gradient).max(axis=1), np.abs(residuals.sum(axis=0)))
         return bool((largest <= TOLERANCE * spread * np.sqrt(len(rows) * len(data.X))).all())
 
 

@@ -9,7 +9,7 @@ from unsee.arrays import Floats
 from unsee.labels import Classes
 from unsee.projection.logistic import log_probabilities
 
-_SETTLED = 1e-9
+_CONVERGED = 1e-9
 """The gain in loss for each row that a step must promise."""
 
 _MAX_STEPS = 50
@@ -32,7 +32,7 @@ def logistic_normals(X: Floats, label: Classes) -> Floats:
     for _ in range(_MAX_STEPS):
         gradient = problem.gradient(weights, probabilities)
         step = problem.newton_step(probabilities, gradient)
-        if (step * gradient).sum() <= _SETTLED * len(X):
+        if (step * gradient).sum() <= _CONVERGED * len(X):
             break
         for _ in range(_MAX_HALVINGS):
             lower, probabilities = problem.loss(weights - step)
@@ -73,7 +73,7 @@ class _Problem:
         p = probabilities.astype(np.float32)
         inverses = np.array([self._inverse_hessian(row) for row in probabilities])
 
-        def curve(flat: Floats) -> Floats:
+        def hessian_product(flat: Floats) -> Floats:
             weights = flat.reshape(gradient.shape)
             rises = p * (weights.astype(np.float32) @ self.single.T)
             return ((rises - p * rises.sum(axis=0)) @ self.single + self._ridge(weights)).ravel()
@@ -81,11 +81,11 @@ class _Problem:
         def precondition(flat: Floats) -> Floats:
             return (inverses @ flat.reshape(*gradient.shape, 1)).ravel()
 
-        hessian, guide = (
+        hessian, M = (
             LinearOperator((gradient.size,) * 2, action, dtype=np.float64)
-            for action in (curve, precondition)
+            for action in (hessian_product, precondition)
         )
-        step, _ = cg(hessian, gradient.ravel(), rtol=_STEP_ACCURACY, maxiter=_MAX_STEPS, M=guide)
+        step, _ = cg(hessian, gradient.ravel(), rtol=_STEP_ACCURACY, maxiter=_MAX_STEPS, M=M)
         return step.reshape(gradient.shape)
 
     def _inverse_hessian(self, p: Floats) -> Floats:

@@ -11,12 +11,12 @@ from unsee.arrays import Floats
 from unsee.errors import UnseeWarning
 from unsee.projection.balanced import balanced_directions
 from unsee.projection.certificate import Certificate, Optimum, Overlap
+from unsee.projection.feasibility import FeasibilityCheck
 from unsee.projection.floor import Floor, Scorer, chance_floors, fit_floors
 from unsee.projection.kept import Kept, fit_kept
-from unsee.projection.obstacles import Inquiry
-from unsee.projection.overview import Overview, Place, take_overview
 from unsee.projection.paper import PAPER_METHODS, check_two_groups, move_hyperplanes
 from unsee.projection.removal import Removal
+from unsee.projection.statistics import Statistics, Target, collect_statistics
 from unsee.projection.targets import Subgroup, check_hidden, impossible, screen_subgroups
 from unsee.roles import Labels
 from unsee.streaming.chunks import InMemory, Source
@@ -59,96 +59,97 @@ def fit_projection(
 ) -> Projection:
     """Hide each hidden label, overall and in subgroups, and keep the kept ones and `normals`."""
     progress.report(_STAGE, 0, 3)
-    overview, labels = take_overview(source), source.labels
-    check_hidden(labels, overview)
+    stats, labels = collect_statistics(source), source.labels
+    check_hidden(labels, stats)
     progress.report(_STAGE, 1, 3)
     if method == "balanced":
-        inquiry = _inquire(source, overview, normals) if labels.kept or len(normals) else None
-        plan = _balance(source, overview, inquiry)
+        check = _prepare_check(source, stats, normals) if labels.kept or len(normals) else None
+        plan = _balanced_plan(source, stats, check)
     else:
-        check_two_groups(method, labels, overview)
-        plan = _obstruct(method, overview, _inquire(source, overview, normals), time_limit)
-    moments = overview.moments
+        check_two_groups(method, labels, stats)
+        plan = _paper_plan(method, stats, _prepare_check(source, stats, normals), time_limit)
+    moments = stats.moments
     removal = Removal.along(plan.directions, moments, oblique=oblique)
     progress.report(_STAGE, 3, 3)
-    for message in _cautions(method, plan, overview):
+    for message in _cautions(method, plan, stats):
         warnings.warn(message, UnseeWarning, stacklevel=4)
     proof = Certificate(moments.n, len(labels.hidden), moments.mean, plan.normals, plan.claims)
     return Projection(removal, plan.kept, plan.floor, plan.subgroups, proof)
 
 
-def _inquire(source: Source, overview: Overview, normals: Floats) -> Inquiry:
+def _prepare_check(source: Source, stats: Statistics, normals: Floats) -> FeasibilityCheck:
     """Draw the sample, and fit the kept classifiers to it."""
     size = int(np.clip(SAMPLE_CELLS // normals.shape[1], *SAMPLE_ROWS))
-    sample = draw(source, size, overview.moments.n, overview.counts)
+    sample = draw(source, size, stats.moments.n, stats.counts)
     rows = sample.chunk
     kept = fit_kept(rows.X, rows.labels.kept, normals)
     progress.report(_STAGE, 2, 3)
     if sample.is_whole:
         source = InMemory(rows.X, rows.labels)
-    return Inquiry(source, sample, overview.moments, kept)
+    return FeasibilityCheck(source, sample, stats.moments, kept)
 
 
-def _balance(source: Source, overview: Overview, inquiry: Inquiry | None) -> _Plan:
+def _balanced_plan(source: Source, stats: Statistics, check: FeasibilityCheck | None) -> _Plan:
     labels = source.labels
-    overall = [Place(attribute, None) for attribute in range(len(labels.hidden))]
-    for place in overall:
-        if inquiry and (obstacle := inquiry.obstacle(place)):
-            raise impossible(labels.hidden[place.attribute], obstacle)
-    records = dict(screen_subgroups(labels, overview, inquiry))
-    places = overall + [place for place, record in records.items() if record.problem is None]
-    kept = inquiry.kept if inquiry else Kept(np.empty((0, len(overview.moments.mean))), ())
-    normals = overview.moments.whiten(kept.normals)
-    floors = _floors(source, overview, places, inquiry, normals)
+    overall = [Target(attribute, None) for attribute in range(len(labels.hidden))]
+    for target in overall:
+        if check and (cause := check.infeasibility(target)):
+            raise impossible(labels.hidden[target.attribute], cause)
+    records = dict(screen_subgroups(labels, stats, check))
+    targets = overall + [target for target, record in records.items() if record.problem is None]
+    kept = check.kept if check else Kept(np.empty((0, len(stats.moments.mean))), ())
+    normals = stats.moments.whiten(kept.normals)
+    floors = _floors(source, stats, targets, check, normals)
     return _Plan(
-        balanced_directions(floors.values(), overview.moments),
+        balanced_directions(floors.values(), stats.moments),
         kept,
-        max(floors[place].auc for place in overall),
+        max(floors[target].auc for target in overall),
         normals,
-        tuple(_optimum(labels, place, floor) for place, floor in floors.items()),
+        tuple(_optimum(labels, target, floor) for target, floor in floors.items()),
         tuple(
-            replace(record, floor=floors[place].auc) if place in floors else record
-            for place, record in records.items()
+            replace(record, floor=floors[target].auc) if target in floors else record
+            for target, record in records.items()
         ),
     )
 
 
-def _obstruct(method: str, overview: Overview, inquiry: Inquiry, time_limit: float | None) -> _Plan:
-    place = Place(0, None)
-    obstacle, evidence = inquiry.examine(place)
-    if obstacle and method != "kirchberger":
-        raise impossible(evidence.labels.hidden[0], obstacle)
-    if obstacle:
-        inquiry = replace(inquiry, kept=move_hyperplanes(inquiry, obstacle, time_limit))
-    kept = inquiry.kept
+def _paper_plan(
+    method: str, stats: Statistics, check: FeasibilityCheck, time_limit: float | None
+) -> _Plan:
+    target = Target(0, None)
+    cause, evidence = check.run(target)
+    if cause and method != "kirchberger":
+        raise impossible(evidence.labels.hidden[0], cause)
+    if cause:
+        check = replace(check, kept=move_hyperplanes(check, cause, time_limit))
+    kept = check.kept
     directions, claim = PAPER_METHODS[method](evidence, kept.normals)
-    floors = _floors(
-        inquiry.source, overview, [place], inquiry, overview.moments.whiten(kept.normals)
-    )
-    return _Plan(directions, kept, floors[place].auc, kept.normals, (claim,))
+    floors = _floors(check.source, stats, [target], check, stats.moments.whiten(kept.normals))
+    return _Plan(directions, kept, floors[target].auc, kept.normals, (claim,))
 
 
 def _floors(
     source: Source,
-    overview: Overview,
-    places: Sequence[Place],
-    inquiry: Inquiry | None,
+    stats: Statistics,
+    targets: Sequence[Target],
+    check: FeasibilityCheck | None,
     normals: Floats,
-) -> dict[Place, Floor]:
-    if inquiry is None or not len(normals):
-        return chance_floors(overview, places, source)
-    scorer = Scorer(overview.moments.mean, normals)
-    return fit_floors(overview, places, inquiry.source, inquiry.sample, scorer)
+) -> dict[Target, Floor]:
+    if check is None or not len(normals):
+        return chance_floors(stats, targets, source)
+    scorer = Scorer(stats.moments.mean, normals)
+    return fit_floors(stats, targets, check.source, check.sample, scorer)
 
 
-def _optimum(labels: Labels, place: Place, floor: Floor) -> Optimum:
-    names = getattr(labels.hidden[place.attribute], "names", ())
-    within, code = labels.subgroups, place.subgroup
+def _optimum(labels: Labels, target: Target, floor: Floor) -> Optimum:
+    names = getattr(labels.hidden[target.attribute], "names", ())
+    within, code = labels.subgroups, target.subgroup
     subgroup = None if within is None or code is None else within.names[code]
-    return Optimum(place.attribute, subgroup, tuple(names[c] for c in floor.classes), floor.weights)
+    classes = tuple(names[c] for c in floor.classes)
+    return Optimum(target.attribute, subgroup, classes, floor.weights)
 
 
-def _cautions(method: str, plan: _Plan, overview: Overview) -> list[str]:
+def _cautions(method: str, plan: _Plan, stats: Statistics) -> list[str]:
     cautions = [
         f"{subgroup.attribute!r} was not hidden inside subgroup {subgroup.name!r}: "
         f"{subgroup.problem}. Merge that subgroup with another to cover it."
@@ -161,8 +162,8 @@ def _cautions(method: str, plan: _Plan, overview: Overview) -> list[str]:
             "linear model may still be right about nearly every row, far above the floor. "
             "To hide, use the method 'balanced'."
         )
-    rank, removed = len(overview.moments.spectrum[1]), len(plan.directions)
-    n_kept = len(overview.moments.whiten(plan.kept.normals))
+    rank, removed = len(stats.moments.spectrum[1]), len(plan.directions)
+    n_kept = len(stats.moments.whiten(plan.kept.normals))
     if removed and removed + n_kept >= rank:
         left = "nothing but the kept scores" if n_kept else "nothing"
         cautions.append(

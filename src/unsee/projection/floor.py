@@ -12,9 +12,16 @@ from unsee.arrays import Floats, Ints
 from unsee.auc import class_auc, concordance
 from unsee.errors import UnseeWarning
 from unsee.labels import Classes, Quantity
-from unsee.projection.logistic import Newton, Slope, log_probabilities
+from unsee.projection.logistic import Derivatives, Newton, log_probabilities
 from unsee.projection.moments import FLAT, Comoments, Shifted
-from unsee.projection.overview import Overview, Place, Tally, merge_tallies, outcomes
+from unsee.projection.statistics import (
+    ByTarget,
+    LabelMoments,
+    Statistics,
+    Target,
+    merge_moments,
+    outcomes,
+)
 from unsee.streaming.chunks import Chunk, Source
 from unsee.streaming.sampling import Sample
 
@@ -33,14 +40,14 @@ _PIECE_ROWS = 4096
 class Floor:
     """A model on the `design` of the scores, its AUC, and what it misses.
 
-    `classes` are the codes that occur, and none for a quantity. `missed` is `(Z − P)ᵀX`, less the
+    `classes` are the codes that occur, and none for a quantity. `residual_zx` is `(Z − P)ᵀX`, less the
     first class, scaled so that its product with a whitener is a correlation.
     """
 
     classes: Ints
     weights: Floats
     auc: float
-    missed: Floats
+    residual_zx: Floats
 
 
 @dataclass(frozen=True)
@@ -56,139 +63,143 @@ class Scorer:
 
 
 def chance_floors(
-    overview: Overview, places: Sequence[Place], source: Source
-) -> dict[Place, Floor]:
+    stats: Statistics, targets: Sequence[Target], source: Source
+) -> dict[Target, Floor]:
     """With no scores, the best model is a constant, and the overview has all that it takes."""
     floors = {}
-    for place in places:
-        tally, classes = overview.tallies[place], _classes(overview, place, source)
+    for target in targets:
+        moments, classes = stats.by_target[target], _classes(stats, target, source)
         columns = classes[1:] if len(classes) else np.arange(1)
-        weights = _base_rates(tally, classes, 0) if len(classes) else tally.own.left[None]
-        missed = tally.cross.scatter[columns] / _norms(overview, place, columns)
-        floors[place] = Floor(classes, weights, 0.5, missed)
+        weights = _base_rates(moments, classes, 0) if len(classes) else moments.zz.mean_a[None]
+        residuals = moments.zx.scatter[columns] / _norms(stats, target, columns)
+        floors[target] = Floor(classes, weights, 0.5, residuals)
     return floors
 
 
 def fit_floors(
-    overview: Overview, places: Sequence[Place], source: Source, sample: Sample, scorer: Scorer
-) -> dict[Place, Floor]:
+    stats: Statistics, targets: Sequence[Target], source: Source, sample: Sample, scorer: Scorer
+) -> dict[Target, Floor]:
     """Fit each model on the sample, then settle them all together in a few passes over all rows."""
     design = scorer.design(sample.chunk.X)
-    classes = {place: _classes(overview, place, source) for place in places}
+    classes = {target: _classes(stats, target, source) for target in targets}
     solvers = {
-        place: Newton(_start(overview.tallies[place], place, codes, design, sample), _NO_PENALTY)
-        for place, codes in classes.items()
+        target: Newton(_warm_start(stats, target, codes, design, sample), _NO_PENALTY)
+        for target, codes in classes.items()
         if len(codes)
     }
-    tallies = _settle(source, scorer, classes, solvers)
+    by_target = _converge(source, scorer, classes, solvers)
     floors = {}
-    for place, codes in classes.items():
-        line, missed = _regress(tallies[place], len(scorer.normals))
-        weights = solvers[place].weights if len(codes) else line
-        missed /= _norms(overview, place, codes[1:] if len(codes) else np.arange(1))
-        floors[place] = Floor(codes, weights, _auc(place, codes, weights, design, sample), missed)
+    for target, codes in classes.items():
+        line, residuals = _regress(by_target[target], len(scorer.normals))
+        weights = solvers[target].weights if len(codes) else line
+        residuals /= _norms(stats, target, codes[1:] if len(codes) else np.arange(1))
+        auc = _auc(target, codes, weights, design, sample)
+        floors[target] = Floor(codes, weights, auc, residuals)
     return floors
 
 
-def _classes(overview: Overview, place: Place, source: Source) -> Ints:
+def _classes(stats: Statistics, target: Target, source: Source) -> Ints:
     """The codes that occur, the commonest first, which keeps Newton's system well conditioned."""
-    if isinstance(source.labels.hidden[place.attribute], Quantity):
+    if isinstance(source.labels.hidden[target.attribute], Quantity):
         return np.arange(0)
-    own = overview.tallies[place].own
-    order = np.argsort(-np.round(own.left * own.n), kind="stable")
-    return order[own.left[order] > 0]
+    zz = stats.by_target[target].zz
+    order = np.argsort(-np.round(zz.mean_a * zz.n), kind="stable")
+    return order[zz.mean_a[order] > 0]
 
 
-def _norms(overview: Overview, place: Place, columns: Ints) -> Floats:
-    return np.sqrt(np.diag(overview.tallies[place].own.scatter)[columns, None] * overview.moments.n)
+def _norms(stats: Statistics, target: Target, columns: Ints) -> Floats:
+    return np.sqrt(np.diag(stats.by_target[target].zz.scatter)[columns, None] * stats.moments.n)
 
 
-def _base_rates(tally: Tally, classes: Ints, n_scores: int) -> Floats:
-    logits = np.log(tally.own.left[classes[1:]] / tally.own.left[classes[0]])
+def _base_rates(moments: LabelMoments, classes: Ints, n_scores: int) -> Floats:
+    logits = np.log(moments.zz.mean_a[classes[1:]] / moments.zz.mean_a[classes[0]])
     return np.column_stack([logits, np.zeros((len(logits), n_scores))])
 
 
-def _start(tally: Tally, place: Place, classes: Ints, design: Floats, sample: Sample) -> Floats:
+def _warm_start(
+    stats: Statistics, target: Target, classes: Ints, design: Floats, sample: Sample
+) -> Floats:
     """The logistic weights that fit the sample."""
-    rows = place.rows(sample.chunk.labels)
-    one_hot = outcomes(sample.chunk.labels.hidden[place.attribute], rows)[:, classes]
+    rows = target.rows(sample.chunk.labels)
+    one_hot = outcomes(sample.chunk.labels.hidden[target.attribute], rows)[:, classes]
     one_hot, design = one_hot * sample.weights[rows, None], design[rows]
     ridge = _NO_PENALTY if sample.is_whole else _START_PENALTY
-    solver = Newton(_base_rates(tally, classes, design.shape[1] - 1), ridge)
+    solver = Newton(_base_rates(stats.by_target[target], classes, design.shape[1] - 1), ridge)
     pieces = [slice(start, start + _PIECE_ROWS) for start in range(0, len(rows), _PIECE_ROWS)]
     for _ in range(_MAX_STEPS):
         logs = log_probabilities(design, solver.weights)
-        solver.advance(reduce(add, (Slope.at(design[p], one_hot[p], logs[p]) for p in pieces)))
-        if solver.is_settled:
+        parts = (Derivatives.at(design[p], one_hot[p], logs[p]) for p in pieces)
+        solver.advance(reduce(add, parts))
+        if solver.has_converged:
             break
     return solver.weights
 
 
-def _settle(
-    source: Source, scorer: Scorer, classes: Mapping[Place, Ints], solvers: Mapping[Place, Newton]
-) -> dict[Place, Tally]:
+def _converge(
+    source: Source, scorer: Scorer, classes: Mapping[Target, Ints], solvers: Mapping[Target, Newton]
+) -> ByTarget:
     """The tallies at the solvers' last weights. A quantity has no solver, and takes one pass."""
-    tallies: dict[Place, Tally] = {}
+    by_target: ByTarget = {}
     waiting = dict(classes)
     for _ in range(_MAX_STEPS):
-        weights = {place: solver.weights for place, solver in solvers.items()}
-        latest = source.reduce(partial(_tally, scorer, waiting, weights), merge_tallies)
-        tallies |= latest
-        for place in waiting:
-            if slope := tallies[place].slope:
-                solvers[place].advance(slope)
-        waiting = {
-            place: classes[place] for place, solver in solvers.items() if not solver.is_settled
-        }
+        weights = {target: solver.weights for target, solver in solvers.items()}
+        step = partial(_residual_moments, scorer, waiting, weights)
+        by_target |= source.reduce(step, merge_moments)
+        for target in waiting:
+            if derivatives := by_target[target].derivatives:
+                solvers[target].advance(derivatives)
+        waiting = {t: classes[t] for t, solver in solvers.items() if not solver.has_converged}
         if not waiting:
-            return tallies
+            return by_target
     warnings.warn(
         "The model behind the floor did not settle, because the kept scores all but separate a "
         "group. More than the floor may be left: check certificate_, or keep fewer labels.",
         UnseeWarning,
         stacklevel=2,
     )
-    return tallies
+    return by_target
 
 
-def _tally(
-    scorer: Scorer, classes: Mapping[Place, Ints], weights: Mapping[Place, Floats], chunk: Chunk
-) -> dict[Place, Tally]:
+def _residual_moments(
+    scorer: Scorer, classes: Mapping[Target, Ints], weights: Mapping[Target, Floats], chunk: Chunk
+) -> ByTarget:
     """For each place, the scores and then `Z − P`; or the scores and then a quantity."""
     X = Shifted.of(chunk.X)
-    all_design, tallies = scorer.design(chunk.X), {}
-    for place, codes in classes.items():
-        rows = place.rows(chunk.labels)
+    all_design, by_target = scorer.design(chunk.X), {}
+    for target, codes in classes.items():
+        rows = target.rows(chunk.labels)
         if not len(rows):
             continue
-        design, slope = all_design[rows], None
-        missed = outcomes(chunk.labels.hidden[place.attribute], rows)
+        design, derivatives = all_design[rows], None
+        residuals = outcomes(chunk.labels.hidden[target.attribute], rows)
         if len(codes):
-            one_hot, logs = missed[:, codes], log_probabilities(design, weights[place])
-            slope, missed = Slope.at(design, one_hot, logs), (one_hot - np.exp(logs))[:, 1:]
-        both = Shifted.of(np.column_stack([design[:, 1:], missed]))
-        tallies[place] = Tally(Comoments.of(both, both), Comoments.of(both, X.take(rows)), slope)
-    return tallies
+            one_hot, logs = residuals[:, codes], log_probabilities(design, weights[target])
+            derivatives = Derivatives.at(design, one_hot, logs)
+            residuals = (one_hot - np.exp(logs))[:, 1:]
+        Z = Shifted.of(np.column_stack([design[:, 1:], residuals]))
+        zz, zx = Comoments.of(Z, Z), Comoments.of(Z, X.take(rows))
+        by_target[target] = LabelMoments(zz, zx, derivatives)
+    return by_target
 
 
-def _regress(tally: Tally, n_scores: int) -> tuple[Floats, Floats]:
+def _regress(moments: LabelMoments, n_scores: int) -> tuple[Floats, Floats]:
     """Least squares of the last columns on the scores: its weights, and `residualsᵀX`.
 
     At the logistic optimum this takes nothing from `Z − P`. Short of it, it still makes the
     residuals orthogonal to the scores, so that these never change.
     """
     scores, rest = slice(n_scores), slice(n_scores, None)
-    variances, axes = np.linalg.eigh(tally.own.scatter[scores, scores])
-    spread = variances > FLAT * tally.own.n
+    variances, axes = np.linalg.eigh(moments.zz.scatter[scores, scores])
+    spread = variances > FLAT * moments.zz.n
     axes = axes[:, spread]
-    slopes = tally.own.scatter[rest, scores] @ axes / variances[spread] @ axes.T
-    levels = tally.own.left[rest] - slopes @ tally.own.left[scores]
-    missed = tally.cross.scatter[rest] - slopes @ tally.cross.scatter[scores]
-    return np.column_stack([levels, slopes]), missed
+    slopes = moments.zz.scatter[rest, scores] @ axes / variances[spread] @ axes.T
+    levels = moments.zz.mean_a[rest] - slopes @ moments.zz.mean_a[scores]
+    residuals = moments.zx.scatter[rest] - slopes @ moments.zx.scatter[scores]
+    return np.column_stack([levels, slopes]), residuals
 
 
-def _auc(place: Place, classes: Ints, weights: Floats, design: Floats, sample: Sample) -> float:
-    rows, label = place.rows(sample.chunk.labels), sample.chunk.labels.hidden[place.attribute]
+def _auc(target: Target, classes: Ints, weights: Floats, design: Floats, sample: Sample) -> float:
+    rows, label = target.rows(sample.chunk.labels), sample.chunk.labels.hidden[target.attribute]
     if isinstance(label, Classes):
         logs = np.zeros((len(rows), len(label.names)))
         logs[:, classes] = log_probabilities(design[rows], weights)

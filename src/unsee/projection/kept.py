@@ -55,12 +55,12 @@ def _normals(X: Floats, label: Label) -> Floats:
     axes, deviations = moments.spectrum
     if not len(deviations):
         return np.empty((0, X.shape[1]))
-    view = axes / moments.scale[:, None]
-    turned = (X - moments.mean) @ view
+    rotation = axes / moments.scale[:, None]
+    rotated = (X - moments.mean) @ rotation
     if isinstance(label, Quantity):
-        return ((label.values - label.values.mean()) @ turned / deviations**2)[None] @ view.T
-    normals = _widest_margins(turned, label)
-    return (logistic_normals(turned, label) if normals is None else normals) @ view.T
+        return ((label.values - label.values.mean()) @ rotated / deviations**2)[None] @ rotation.T
+    normals = _widest_margins(rotated, label)
+    return (logistic_normals(rotated, label) if normals is None else normals) @ rotation.T
 
 
 def _widest_margins(X: Floats, label: Classes) -> Floats | None:

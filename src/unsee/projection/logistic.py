@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 
 from unsee.arrays import Floats
 
-_SETTLED = 1e-17
+_CONVERGED = 1e-17
 """The gain in loss for each row that a step must promise. The gradient is about its root."""
 
 _LOSS_ROUNDING = 1e-12
@@ -25,7 +25,7 @@ def log_probabilities(design: Floats, weights: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Slope:
+class Derivatives:
     """The summed log loss of `n` rows, with its first two derivatives. Those of chunks add up."""
 
     n: float
@@ -34,7 +34,7 @@ class Slope:
     hessian: Floats
 
     @classmethod
-    def at(cls, design: Floats, one_hot: Floats, logs: Floats) -> "Slope":
+    def at(cls, design: Floats, one_hot: Floats, logs: Floats) -> "Derivatives":
         """`one_hot` holds each row's weight at its class; `logs` are its `log_probabilities`."""
         counts, probabilities = one_hot.sum(axis=1, keepdims=True), np.exp(logs[:, 1:])
         gradient = (counts * probabilities - one_hot[:, 1:]).T @ design
@@ -47,8 +47,8 @@ class Slope:
             hessian[own, own] += spread[:, own].T @ rooted
         return cls(counts.sum(), -(one_hot * logs).sum(), gradient, hessian)
 
-    def __add__(self, other: "Slope") -> "Slope":
-        return Slope(
+    def __add__(self, other: "Derivatives") -> "Derivatives":
+        return Derivatives(
             self.n + other.n,
             self.loss + other.loss,
             self.gradient + other.gradient,
@@ -59,23 +59,23 @@ class Slope:
 class Newton:
     """Damped Newton steps on the loss plus `ridge`/2 · ‖weights‖², one for each pass over the rows.
 
-    The caller measures the slope at `weights` and calls `advance`, until `is_settled`.
+    The caller measures the slope at `weights` and calls `advance`, until `has_converged`.
     """
 
     def __init__(self, weights: Floats, ridge: float) -> None:
-        self.weights, self.is_settled = weights, False
+        self.weights, self.has_converged = weights, False
         self._ridge, self._best, self._least = ridge, weights, np.inf
 
-    def advance(self, slope: Slope) -> None:
-        loss = slope.loss + self._ridge / 2 * (self.weights**2).sum()
-        if loss > self._least + _LOSS_ROUNDING * slope.n:
+    def advance(self, derivatives: Derivatives) -> None:
+        loss = derivatives.loss + self._ridge / 2 * (self.weights**2).sum()
+        if loss > self._least + _LOSS_ROUNDING * derivatives.n:
             self.weights = self._best + _BACKTRACK * (self.weights - self._best)
             return
         self._best, self._least = self.weights, loss
-        gradient = (slope.gradient + self._ridge * self.weights).ravel()
-        curvatures, axes = np.linalg.eigh(slope.hessian)
+        gradient = (derivatives.gradient + self._ridge * self.weights).ravel()
+        curvatures, axes = np.linalg.eigh(derivatives.hessian)
         floor = np.finfo(np.float64).eps * curvatures[-1]
         step = axes @ (gradient @ axes / (np.maximum(curvatures, floor) + self._ridge))
-        self.is_settled = bool(step @ gradient <= _SETTLED * slope.n)
-        if not self.is_settled:
+        self.has_converged = bool(step @ gradient <= _CONVERGED * derivatives.n)
+        if not self.has_converged:
             self.weights = self.weights - step.reshape(self.weights.shape)

@@ -25,9 +25,9 @@ class Shifted:
     @classmethod
     def of(cls, X: Floats) -> "Shifted":
         # A median is a value of its column, so a constant column has offsets of exactly 0.
-        few = np.sort(X[:: -(-len(X) // _ORIGIN_ROWS)], axis=0)
-        origin = few[len(few) // 2].astype(np.float64)
-        spread = few[len(few) * 3 // 4] - few[len(few) // 4]
+        sample = np.sort(X[:: -(-len(X) // _ORIGIN_ROWS)], axis=0)
+        origin = sample[len(sample) // 2].astype(np.float64)
+        spread = sample[len(sample) * 3 // 4] - sample[len(sample) // 4]
         if X.dtype == np.float64 and (np.abs(origin) <= _HARMLESS_OFFSET * spread).all():
             return cls(np.zeros_like(origin), X)
         return cls(origin, X - origin)
@@ -36,7 +36,7 @@ class Shifted:
         return self if len(rows) == len(self.offsets) else Shifted(self.origin, self.offsets[rows])
 
     @cached_property
-    def drift(self) -> Floats:
+    def mean_offset(self) -> Floats:
         """The mean offset."""
         return np.ones(len(self.offsets)) @ self.offsets / len(self.offsets)
 
@@ -46,67 +46,67 @@ class Comoments:
     """The means of two tables over the same `n` rows, and `scatter = Σ (a − ā)(b − b̄)ᵀ`."""
 
     n: int
-    left: Floats
-    right: Floats
+    mean_a: Floats
+    mean_b: Floats
     scatter: Floats
 
     @classmethod
     def of(cls, a: Shifted, b: Shifted) -> "Comoments":
         n = len(a.offsets)
-        scatter = a.offsets.T @ b.offsets - n * np.outer(a.drift, b.drift)
-        return cls(n, a.origin + a.drift, b.origin + b.drift, scatter)
+        scatter = a.offsets.T @ b.offsets - n * np.outer(a.mean_offset, b.mean_offset)
+        return cls(n, a.origin + a.mean_offset, b.origin + b.mean_offset, scatter)
 
     def __add__(self, other: "Comoments") -> "Comoments":
         """The update of Chan, Golub and LeVeque."""
         n = self.n + other.n
-        left, right, share = other.left - self.left, other.right - self.right, other.n / n
-        scatter = self.scatter + other.scatter + np.outer(self.n * share * left, right)
-        return Comoments(n, self.left + share * left, self.right + share * right, scatter)
+        da, db, share = other.mean_a - self.mean_a, other.mean_b - self.mean_b, other.n / n
+        scatter = self.scatter + other.scatter + np.outer(self.n * share * da, db)
+        return Comoments(n, self.mean_a + share * da, self.mean_b + share * db, scatter)
 
 
 @dataclass(frozen=True)
 class Moments:
-    """The mean of `n` rows, and their scatter as `square + looseᵀ loose`.
+    """The mean of `n` rows, and their scatter as `dense + looseᵀ factor`.
 
-    There is no `square` while the `loose` rows take less room: a wide table needs no d × d matrix.
+    There is no `dense` while the `factor` rows take less room: a wide table needs no d × d matrix.
     """
 
     n: int
     mean: Floats
-    square: Floats | None
-    loose: Floats
+    dense: Floats | None
+    factor: Floats
 
     @classmethod
     def of(cls, X: Shifted) -> "Moments":
         n, width = X.offsets.shape
         if n < width:
-            return cls(n, X.origin + X.drift, None, X.offsets - X.drift)
-        both = Comoments.of(X, X)
-        return cls(n, both.left, both.scatter, np.empty((0, width)))
+            return cls(n, X.origin + X.mean_offset, None, X.offsets - X.mean_offset)
+        comoments = Comoments.of(X, X)
+        return cls(n, comoments.mean_a, comoments.scatter, np.empty((0, width)))
 
     def __add__(self, other: "Moments") -> "Moments":
         n, step = self.n + other.n, other.mean - self.mean
         mean = self.mean + step * (other.n / n)
-        loose = np.vstack([self.loose, other.loose, step * np.sqrt(self.n * other.n / n)])
-        squares = [square for square in (self.square, other.square) if square is not None]
-        if not squares and len(loose) < len(mean):
-            return Moments(n, mean, None, loose)
-        return Moments(n, mean, sum(squares, loose.T @ loose), np.empty((0, len(mean))))
+        factor = np.vstack([self.factor, other.factor, step * np.sqrt(self.n * other.n / n)])
+        squares = [dense for dense in (self.dense, other.dense) if dense is not None]
+        if not squares and len(factor) < len(mean):
+            return Moments(n, mean, None, factor)
+        return Moments(n, mean, sum(squares, factor.T @ factor), np.empty((0, len(mean))))
 
     @cached_property
     def scale(self) -> Floats:
         """Each column's standard deviation; 1 for a constant column."""
-        squares = (self.loose**2).sum(axis=0) if self.square is None else np.diag(self.square)
+        squares = (self.factor**2).sum(axis=0) if self.dense is None else np.diag(self.dense)
         return np.sqrt(np.where(squares <= 0, 1.0, squares / self.n))
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         """The standardised columns' principal axes, d × rank, and the deviation along each."""
-        if self.square is None:
-            _, singular, rows = np.linalg.svd(self.loose / self.scale, full_matrices=False)
+        if self.dense is None:
+            _, singular, rows = np.linalg.svd(self.factor / self.scale, full_matrices=False)
             variances, axes = singular**2, rows.T
         else:
-            variances, axes = np.linalg.eigh(self.square / np.outer(self.scale, self.scale))
+            variances, axes = np.linalg.eigh(self.dense / np.outer(self.scale, self.scale))
         spread = variances > FLAT * variances.max(initial=0)
         return axes[:, spread], np.sqrt(variances[spread] / self.n)
 

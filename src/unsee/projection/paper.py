@@ -10,9 +10,9 @@ from unsee.arrays import Floats, Ints
 from unsee.errors import ImpossibleError, InputError
 from unsee.labels import Classes, Label
 from unsee.projection.certificate import Overlap
+from unsee.projection.feasibility import FeasibilityCheck, Infeasibility
 from unsee.projection.kept import Kept
-from unsee.projection.obstacles import Inquiry, Obstacle
-from unsee.projection.overview import Overview, Place
+from unsee.projection.statistics import Statistics, Target
 from unsee.projection.targets import impossible
 from unsee.roles import Labels
 from unsee.streaming.chunks import Chunk
@@ -20,9 +20,9 @@ from unsee.streaming.chunks import Chunk
 _Method = Callable[[Chunk, Floats], tuple[Floats, Overlap]]
 
 
-def check_two_groups(method: str, labels: Labels, overview: Overview) -> None:
+def check_two_groups(method: str, labels: Labels, stats: Statistics) -> None:
     """Refuse what the paper does not cover."""
-    label, n_groups = labels.hidden[0], np.count_nonzero(overview.tallies[Place(0, None)].own.left)
+    label, n_groups = labels.hidden[0], np.count_nonzero(stats.by_target[Target(0, None)].zz.mean_a)
     if len(labels.hidden) > 1:
         problem = f"there are {len(labels.hidden)} attributes"
     elif not isinstance(label, Classes):
@@ -66,18 +66,20 @@ def max_overlap(rows: Chunk, normals: Floats) -> tuple[Floats, Overlap]:
 PAPER_METHODS: dict[str, _Method] = {"kirchberger": kirchberger, "max_overlap": max_overlap}
 
 
-def move_hyperplanes(inquiry: Inquiry, obstacle: Obstacle, time_limit: float | None) -> Kept:
+def move_hyperplanes(
+    check: FeasibilityCheck, cause: Infeasibility, time_limit: float | None
+) -> Kept:
     """Other separators of the kept labels, whose scores do not separate the groups.
 
     Raises `ImpossibleError` if none can serve, and `UndecidedError` if that stays unknown.
     """
-    rows, kept = inquiry.sample.chunk, inquiry.kept
+    rows, kept = check.sample.chunk, check.kept
     hidden, labels = rows.labels.hidden[0], rows.labels.kept
     p, q = _sides(rows)
     is_free = len(kept.owners) == len(labels) and kept.names == [label.name for label in labels]
-    covers_all = len(p) + len(q) == len(rows.X)
-    if obstacle.is_twin or not (is_free and covers_all and all(_parts(rows, k) for k in labels)):
-        raise impossible(hidden, obstacle)
+    can_search = is_free and not cause.is_nested and len(p) + len(q) == len(rows.X)
+    if not (can_search and all(_is_separable(rows, label) for label in labels)):
+        raise impossible(hidden, cause)
     order = np.concatenate([p, q])
     found = geometry.obstruct_preserving(
         rows.X[p], rows.X[q], [label.take(order) for label in labels], time_limit=time_limit
@@ -85,7 +87,7 @@ def move_hyperplanes(inquiry: Inquiry, obstacle: Obstacle, time_limit: float | N
     if found.verdict == "yes":
         return Kept.named(found.normals, kept.owners)
     # More rows offer more directions, so a proof for a sample says nothing of the table.
-    if found.entanglement and inquiry.sample.is_whole:
+    if found.entanglement and check.sample.is_whole:
         name = labels[found.entanglement.label].name
         raise ImpossibleError(
             f"No projection can make {hidden.name!r} inseparable and leave {name!r} separable, "
@@ -93,7 +95,7 @@ def move_hyperplanes(inquiry: Inquiry, obstacle: Obstacle, time_limit: float | N
         )
     raise UndecidedError(
         f"It is unknown whether a projection can make {hidden.name!r} inseparable. With the "
-        f"widest-margin hyperplanes none can: {obstacle}. A search for other hyperplanes ended "
+        f"widest-margin hyperplanes none can: {cause}. A search for other hyperplanes ended "
         "with no answer. Raise the time limit, or keep fewer labels."
     )
 
@@ -109,7 +111,7 @@ def _sides(rows: Chunk) -> tuple[Ints, Ints]:
     return np.flatnonzero(label.codes == second), np.flatnonzero(label.codes == first)
 
 
-def _parts(rows: Chunk, label: Label) -> bool:
+def _is_separable(rows: Chunk, label: Label) -> bool:
     """Whether every row has one of the label's two classes, and a hyperplane parts those."""
     if not (isinstance(label, Classes) and label.known.all() and (label.counts > 0).sum() == 2):
         return False

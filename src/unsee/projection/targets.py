@@ -7,8 +7,8 @@ import numpy as np
 
 from unsee.errors import ImpossibleError
 from unsee.labels import Classes, Label, Quantity, check_varies
-from unsee.projection.obstacles import Inquiry, Obstacle
-from unsee.projection.overview import Overview, Place, Tally
+from unsee.projection.feasibility import FeasibilityCheck, Infeasibility
+from unsee.projection.statistics import LabelMoments, Statistics, Target
 from unsee.roles import Labels
 
 MIN_SUBGROUP_ROWS = 20
@@ -26,42 +26,42 @@ class Subgroup:
     problem: str | None
 
 
-def check_hidden(labels: Labels, overview: Overview) -> None:
+def check_hidden(labels: Labels, stats: Statistics) -> None:
     """Refuse a hidden label that tells no two rows apart."""
     for attribute, label in enumerate(labels.hidden):
-        check_varies(_outline(label, overview.tallies.get(Place(attribute, None))))
+        check_varies(_outline(label, stats.by_target.get(Target(attribute, None))))
 
 
-def impossible(hidden: Label, obstacle: Obstacle) -> ImpossibleError:
+def impossible(hidden: Label, cause: Infeasibility) -> ImpossibleError:
     """The error for an obstacle that holds on all rows."""
-    which = "that label" if len(obstacle.culprits) == 1 else "one of those labels"
+    which = "that label" if len(cause.kept_names) == 1 else "one of those labels"
     return ImpossibleError(
-        f"No projection can hide {hidden.name!r}: {obstacle}. Stop keeping {which}."
+        f"No projection can hide {hidden.name!r}: {cause}. Stop keeping {which}."
     )
 
 
 def screen_subgroups(
-    labels: Labels, overview: Overview, inquiry: Inquiry | None
-) -> Iterator[tuple[Place, Subgroup]]:
+    labels: Labels, stats: Statistics, check: FeasibilityCheck | None
+) -> Iterator[tuple[Target, Subgroup]]:
     """A record of each label in each subgroup, with its problem if it has one, and no floor yet."""
     for attribute, label in enumerate(labels.hidden):
         for code, name in enumerate(labels.subgroups.names if labels.subgroups else ()):
-            place = Place(attribute, code)
-            tally = overview.tallies.get(place)
-            n_rows = tally.own.n if tally else 0
-            problem = _problem(_outline(label, tally), n_rows)
-            if problem is None and inquiry and (obstacle := inquiry.obstacle(place)):
-                problem = str(obstacle)
-            yield place, Subgroup(name, label.name, n_rows, None, problem)
+            target = Target(attribute, code)
+            moments = stats.by_target.get(target)
+            n_rows = moments.zz.n if moments else 0
+            problem = _problem(_outline(label, moments), n_rows)
+            if problem is None and check and (cause := check.infeasibility(target)):
+                problem = str(cause)
+            yield target, Subgroup(name, label.name, n_rows, None, problem)
 
 
-def _outline(label: Label, tally: Tally | None) -> Label:
+def _outline(label: Label, moments: LabelMoments | None) -> Label:
     """A short label that has the classes of the tallied rows, or varies if their values do."""
-    if tally is None:
+    if moments is None:
         return Quantity(label.name, np.empty(0))
     if isinstance(label, Quantity):
-        return Quantity(label.name, np.array([0, tally.own.scatter[0, 0]]))
-    present = np.flatnonzero(tally.own.left > 0)
+        return Quantity(label.name, np.array([0, moments.zz.scatter[0, 0]]))
+    present = np.flatnonzero(moments.zz.mean_a > 0)
     return Classes(label.name, present, label.names).take(np.arange(len(present)))
 
 

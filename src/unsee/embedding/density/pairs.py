@@ -60,7 +60,7 @@ def _sweep(tree: Tree, leaves: Ints, opening: Opening, charges: Floats, out: Flo
         if len(charges):
             _copy(charges, bodies, count, loads)
         for i in range(tree.stop[leaf] - tree.first[leaf]):
-            _spreads(positions, i, count, work)
+            _inverse_kernel(positions, i, count, work)
             if len(charges):
                 _row_gradient(positions, i, count, masses, loads, work, out[tree.order[bodies[i]]])
             else:
@@ -74,7 +74,7 @@ def _copy(values: Floats, bodies: Ints, count: int, out: Floats) -> None:
 
 
 @inlined
-def _spreads(positions: Floats, i: int, count: int, spreads: Floats) -> None:
+def _inverse_kernel(positions: Floats, i: int, count: int, spreads: Floats) -> None:
     """`1 + ‖y_i − y_j‖²`."""
     here = positions[0, i]
     for j in range(count):

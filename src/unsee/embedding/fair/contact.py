@@ -13,7 +13,7 @@ from operator import iadd
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.embedding.fair.pools import Split
+from unsee.embedding.fair.strata import Grouping
 from unsee.embedding.fastmath import f32
 from unsee.parallel import Workers, inlined, kernel
 
@@ -27,7 +27,7 @@ _LEAST_ROWS_PER_TASK, _MOST_TASKS = 8192, 8
 
 @dataclass(frozen=True)
 class Contacts:
-    """For each row of a pool, its nearest others, and the force's range at each of `RANKS`."""
+    """For each row of a stratum, its nearest others, and the force's range at each of `RANKS`."""
 
     neighbors: Ints
     ranges: Floats
@@ -38,14 +38,16 @@ class Contacts:
         ranges = np.ascontiguousarray(distances[:, columns] + _LEAST_RANGE, dtype=f32)
         return cls(np.ascontiguousarray(neighbors[:, :_WATCHED]), ranges)
 
-    def gradient(self, Y: Floats, split: Split, strengths: Floats, workers: Workers) -> Floats:
-        """At the pool's positions `Y`, with a strength for each row and rank."""
-        odds = split.counts / (len(Y) - split.counts)
+    def gradient(
+        self, Y: Floats, grouping: Grouping, strengths: Floats, workers: Workers
+    ) -> Floats:
+        """At the stratum's positions `Y`, with a strength for each row and rank."""
+        odds = grouping.counts / (len(Y) - grouping.counts)
         # A rare group meets its own seldom, so it pushes hard and pulls gently.
         pulls = np.sqrt(np.minimum(odds, 1))
         charges = np.column_stack([-pulls, pulls / odds]).astype(f32)
         axes = tuple(range(Y.shape[1]))  # A tuple's length is compiled in, so its loops unroll.
-        forces = self.neighbors, self.ranges, split.codes, charges, strengths
+        forces = self.neighbors, self.ranges, grouping.codes, charges, strengths
 
         def push_span(start: int, stop: int) -> Floats:
             gradient = np.zeros_like(Y)  # A row pushes others too, so no span may share one.

@@ -12,12 +12,12 @@ from sklearn.utils.extmath import randomized_svd
 from unsee import progress
 from unsee.arrays import Floats
 from unsee.embedding.affinities import reachable_perplexity
+from unsee.embedding.fair.alignment import MeanAlignment
 from unsee.embedding.fair.attraction import attraction, neighbor_graph
 from unsee.embedding.fair.calibration import Calibration, aim_for
-from unsee.embedding.fair.levelling import Levelling
-from unsee.embedding.fair.pools import Pool, centre_groups, labels_to_mix, make_pools
+from unsee.embedding.fair.leakage import Layout, overall_leakage
 from unsee.embedding.fair.repulsion import Repulsion
-from unsee.embedding.fair.survey import Survey, overall_leakage
+from unsee.embedding.fair.strata import Stratum, centre_groups, labels_to_mix, make_strata
 from unsee.embedding.fair.swaps import swap_until_mixed
 from unsee.embedding.optimizer import Descent
 from unsee.embedding.spaces import Points, Space
@@ -27,7 +27,7 @@ from unsee.labels import Classes
 from unsee.messages import listed
 from unsee.parallel import Workers
 
-_BOOST = 4.0
+_EXAGGERATION = 4.0
 _RATE = 0.25
 _LONGEST_STEP = 2.0
 _START_JITTER = 0.05
@@ -42,12 +42,12 @@ _ROWS_PER_MOVE = 2**14
 class Schedule:
     """Rounds of steps, with a measurement of the leakage after each.
 
-    The first `boosted` rounds exaggerate the attraction, and the short-range force acts after round
+    The first `exaggerated` rounds exaggerate the attraction, and the short-range force acts after round
     `near_from`. From round `judged_from` on, the map that leaks least is kept.
     """
 
     steps: int
-    boosted: int
+    exaggerated: int
     near_from: int
     judged_from: int
     rounds: int
@@ -55,8 +55,8 @@ class Schedule:
     @classmethod
     def of(cls, n_rows: int) -> "Schedule":
         if n_rows <= 5000:  # Steps are cheap, and few rows make each measurement noisy.
-            return cls(steps=10, boosted=10, near_from=20, judged_from=38, rounds=45)
-        return cls(steps=20, boosted=3, near_from=7, judged_from=13, rounds=14)
+            return cls(steps=10, exaggerated=10, near_from=20, judged_from=38, rounds=45)
+        return cls(steps=20, exaggerated=3, near_from=7, judged_from=13, rounds=14)
 
 
 @dataclass(frozen=True)
@@ -85,38 +85,38 @@ def fit_map(
     progress.report("Finding neighbours", 0, 1)
     coordinates = space.coordinates
     labels = labels_to_mix(hidden, coordinates)
-    centred = centre_groups(coordinates, make_pools(labels, kept) if is_mixed else [])
+    centred = centre_groups(coordinates, make_strata(labels, kept) if is_mixed else [])
     components = _principal_components(centred, max(n_components, _ORDERING_AXES))
     # Similar rows side by side in memory make every later pass faster.
     order = build_tree(components).order
     space = (Points(centred) if isinstance(space, Points) else space).take(order)
     del centred
-    space = space.untied(rng)
+    space = space.jittered(rng)
     graph = neighbor_graph(space, reachable_perplexity(perplexity, len(space)), workers)
     del space
     start = components[order, :n_components]
     start += rng.normal(0, _START_JITTER, start.shape)
-    pools = make_pools([label.take(order) for label in labels], kept and kept.take(order))
-    fitted = _descend(graph, start, pools if is_mixed else [], max_leakage, workers)
+    strata = make_strata([label.take(order) for label in labels], kept and kept.take(order))
+    fitted = _descend(graph, start, strata if is_mixed else [], max_leakage, workers)
     limit = max(max_leakage - _CLEARANCE, (max_leakage + 0.5) / 2)
     Y, leakage = fitted.Y, fitted.leakage
     if leakage > limit:
-        _swap(Y, pools, limit, rng, workers)
+        _swap(Y, strata, limit, rng, workers)
     if leakage > limit or not is_mixed:
-        leakage = _measure(Y, pools, workers)
+        leakage = _measure(Y, strata, workers)
     return FittedMap(Y[np.argsort(order)], leakage)
 
 
 def _check_mixable(hidden: Sequence[Classes], kept: Classes) -> None:
     """Refuse if no group shares a kept class with another, and warn of those that do not."""
     for label in hidden:
-        pools = make_pools([label], kept)
-        if not pools:
+        strata = make_strata([label], kept)
+        if not strata:
             raise ImpossibleError(
                 f"No map can hide {label.name!r} and keep {kept.name!r}: each kept class holds "
                 "one group only. Stop keeping that label."
             )
-        mixed = label.codes[np.concatenate([pool.rows for pool in pools])]
+        mixed = label.codes[np.concatenate([stratum.rows for stratum in strata])]
         if len(alone := np.setdiff1d(label.codes[label.known], mixed)):
             warnings.warn(
                 f"Keeping {kept.name!r} gives away {listed([label.names[g] for g in alone])} of "
@@ -138,55 +138,68 @@ def _principal_components(X: Floats, count: int) -> Floats:
 
 
 def _descend(
-    graph: sparse.csr_array, start: Floats, pools: list[Pool], max_leakage: float, workers: Workers
+    graph: sparse.csr_array,
+    start: Floats,
+    strata: list[Stratum],
+    max_leakage: float,
+    workers: Workers,
 ) -> FittedMap:
     schedule, descent = Schedule.of(len(start)), Descent(start)
-    repulsion = Repulsion(len(start), pools, workers)
-    calibration = Calibration(graph, pools, max_leakage, workers)
-    levelling = Levelling(pools, start.shape[1], aim_for(max_leakage))
+    repulsion = Repulsion(len(start), strata, workers)
+    calibration = Calibration(graph, strata, max_leakage, workers)
+    alignment = MeanAlignment(strata, start.shape[1], aim_for(max_leakage))
     best = FittedMap(descent.Y, np.nan)
     for done in range(1, schedule.rounds + 1):
-        boost, momentum = (_BOOST, 0.5) if done <= schedule.boosted else (1.0, 0.8)
-        strengths = [far * boost for far in calibration.far_strengths]
+        is_early = done <= schedule.exaggerated
+        exaggeration, momentum = (_EXAGGERATION, 0.5) if is_early else (1.0, 0.8)
+        strengths = [far * exaggeration for far in calibration.far_strengths]
         for step in range((done - 1) * schedule.steps, done * schedule.steps):
             progress.report("Mapping", step, schedule.rounds * schedule.steps)
             parts = workers.run(
                 [
                     partial(repulsion.gradient, descent.Y, strengths),
                     partial(calibration.near_gradient, descent.Y),
-                    partial(levelling.gradient, descent.Y),
+                    partial(alignment.gradient, descent.Y),
                     partial(attraction, graph, descent.Y, workers),
                 ]
             )
-            move = partial(_move, descent, parts, boost, momentum)
+            move = partial(_move, descent, parts, exaggeration, momentum)
             workers.over(len(start), _ROWS_PER_MOVE, move)
-        if done <= schedule.boosted:
+        if is_early:
             continue
-        leakage = calibration.steer(descent.Y, near=done >= schedule.near_from)
+        leakage = calibration.update(descent.Y, near=done >= schedule.near_from)
         if done <= schedule.judged_from or not leakage >= best.leakage:
             best = FittedMap(descent.Y - descent.Y.mean(axis=0), leakage)
     return best
 
 
 def _move(
-    descent: Descent, parts: list[Floats], boost: float, momentum: float, start: int, stop: int
+    descent: Descent,
+    parts: list[Floats],
+    exaggeration: float,
+    momentum: float,
+    start: int,
+    stop: int,
 ) -> None:
     far, near, wide, pull = (part[start:stop] for part in parts)
-    far += near + wide + boost * pull
-    descent.step(far, rate=_RATE / boost, momentum=momentum, longest=_LONGEST_STEP, start=start)
+    far += near + wide + exaggeration * pull
+    rate = _RATE / exaggeration
+    descent.step(far, rate=rate, momentum=momentum, longest=_LONGEST_STEP, start=start)
 
 
 def _swap(
-    Y: Floats, pools: list[Pool], limit: float, rng: np.random.Generator, workers: Workers
+    Y: Floats, strata: list[Stratum], limit: float, rng: np.random.Generator, workers: Workers
 ) -> None:
-    for done, pool in enumerate(pools):
-        progress.report("Mixing", done, len(pools))
-        survey = Survey.of(Y[pool.rows], workers)
-        Y[pool.rows] = swap_until_mixed(Y[pool.rows], pool.splits, survey, limit, rng)
+    for done, stratum in enumerate(strata):
+        progress.report("Mixing", done, len(strata))
+        layout = Layout.of(Y[stratum.rows], workers)
+        Y[stratum.rows] = swap_until_mixed(Y[stratum.rows], stratum.groupings, layout, limit, rng)
 
 
-def _measure(Y: Floats, pools: list[Pool], workers: Workers) -> float:
-    surveys = ((pool, Survey.of(Y[pool.rows], workers)) for pool in pools)
+def _measure(Y: Floats, strata: list[Stratum], workers: Workers) -> float:
+    layouts = ((stratum, Layout.of(Y[stratum.rows], workers)) for stratum in strata)
     return overall_leakage(
-        (split, survey.tally(split)) for pool, survey in surveys for split in pool.splits
+        (grouping, layout.score(grouping))
+        for stratum, layout in layouts
+        for grouping in stratum.groupings
     )

@@ -22,7 +22,7 @@ from unsee.parallel import Workers, kernel
 
 _NEIGHBORS, _PERPLEXITY = 15, 5.0
 _MEAN_SHIFTS = 10
-_SPOTS = 8
+_CANDIDATES = 8
 _SPACING_RANK = 8
 _CROWDING = ((8, 2.5), (32, 8.0))
 """Numbers of neighbours on the map, and what a spot costs if they are all of the row's group."""
@@ -55,9 +55,9 @@ class Atlas:
             nearest, squared = self._nearest(X[rows], np.flatnonzero(peers), workers)
             p = np.exp(calibrate(squared, _PERPLEXITY, workers).log_p)
             modes = _modes(self.Y[nearest], p)
-            draws = _draws(self._near_origin(X[rows]), (_SPOTS, modes.shape[1] + 1))
-            spots = self._pick_spots(modes, draws, peers, workers)
-            placed[rows] = np.where(squared[:, :1] == 0, self.Y[nearest[:, 0]], spots)
+            draws = _draws(self._near_origin(X[rows]), (_CANDIDATES, modes.shape[1] + 1))
+            chosen = self._choose(modes, draws, peers, workers)
+            placed[rows] = np.where(squared[:, :1] == 0, self.Y[nearest[:, 0]], chosen)
         return placed
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -109,19 +109,19 @@ class Atlas:
         nearest, squared = self._indexes[key].search(X, k, workers)
         return among[nearest], squared
 
-    def _pick_spots(self, modes: Floats, draws: Floats, peers: Bools, workers: Workers) -> Floats:
+    def _choose(self, modes: Floats, draws: Floats, peers: Bools, workers: Workers) -> Floats:
         """Sample spots with odds exp(−crowding): the largest of those logs plus Gumbel noise."""
         ranks = range(1, min(_CROWDING[-1][0], len(self.Y)) + 1)
 
         def pick_span(start: int, stop: int) -> Floats:
             spacing = self._layout.query(modes[start:stop], [min(_SPACING_RANK, len(self.Y))])[0]
             offsets = self.scatter * spacing[:, :, None] * ndtri(draws[start:stop, :, 1:])
-            spots = modes[start:stop, None] + offsets
+            candidates = modes[start:stop, None] + offsets
             scores = -np.log(-np.log(draws[start:stop, :, 0]))
             if not peers.all():
-                own = peers[self._layout.query(spots, ranks)[1]]
+                own = peers[self._layout.query(candidates, ranks)[1]]
                 scores -= sum(cost * own[:, :, :k].mean(axis=2) for k, cost in _CROWDING)
-            return spots[np.arange(len(spots)), scores.argmax(axis=1)]
+            return candidates[np.arange(len(candidates)), scores.argmax(axis=1)]
 
         return np.vstack(workers.over(len(modes), _ROWS_PER_TASK, pick_span))
 
@@ -160,14 +160,14 @@ def _modes(anchors: Floats, p: Floats) -> Floats:
     for i in range(n):
         least, best = np.inf, 0
         for candidate in range(k):
-            _spreads(anchors[i], anchors[i, candidate], spreads)
+            _inverse_kernel(anchors[i], anchors[i, candidate], spreads)
             cost = 0.0
             for j in range(k):
                 cost += p[i, j] * np.log(spreads[j])
             if cost < least:
                 least, best = cost, candidate
         for shift in range(_MEAN_SHIFTS):
-            _spreads(anchors[i], modes[i] if shift else anchors[i, best], spreads)
+            _inverse_kernel(anchors[i], modes[i] if shift else anchors[i, best], spreads)
             for axis in range(n_axes):
                 moment = total = 0.0
                 for j in range(k):
@@ -178,7 +178,7 @@ def _modes(anchors: Floats, p: Floats) -> Floats:
 
 
 @kernel
-def _spreads(anchors: Floats, y: Floats, spreads: Floats) -> None:
+def _inverse_kernel(anchors: Floats, y: Floats, spreads: Floats) -> None:
     for j in range(len(anchors)):
         spreads[j] = 1
         for axis in range(len(y)):

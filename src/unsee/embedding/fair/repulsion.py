@@ -1,7 +1,7 @@
 """The long-range forces: t-SNE's repulsion, and the paper's fairness term made relative.
 
 Let `Z_i` be the kernel sum over all rows, `r_i` the share of row i's own group in its kernel sum
-over its pool, and `x_i = log(r_i / u_i)`, where `u_i` is that share by chance. The cost is
+over its stratum, and `x_i = log(r_i / u_i)`, where `u_i` is that share by chance. The cost is
 
     n log Σ_i Z_i  +  Σ_i μ_i max(0, 1 + κ x_i)² / 2κ  +  Σ_i λ_i max(0, x_i)² / 2
 
@@ -17,7 +17,7 @@ import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.embedding.density import Density, density
-from unsee.embedding.fair.pools import Pool
+from unsee.embedding.fair.strata import Stratum
 from unsee.embedding.fastmath import f32, log
 from unsee.parallel import Workers, kernel
 
@@ -29,41 +29,41 @@ _MIN_GROUP_ROWS = 4
 
 @dataclass(frozen=True)
 class _Group:
-    """The sets that hold a group and its pool, and where its rows and weights are."""
+    """The sets that hold a group and its stratum, and where its rows and weights are."""
 
     own: int
-    pool: int
+    stratum: int
     members: Ints
     chance: float
-    split: int
+    grouping: int
 
 
 class Repulsion:
-    """Each group and each pool is a set of points with a density of its own. Set 0 is all rows."""
+    """Each group and each stratum is a set of points with a density of its own. Set 0 is all rows."""
 
-    def __init__(self, n_rows: int, pools: Sequence[Pool], workers: Workers) -> None:
+    def __init__(self, n_rows: int, strata: Sequence[Stratum], workers: Workers) -> None:
         self._sets: list[Ints] = [np.arange(n_rows)]
         self._groups: list[_Group] = []
         self._workers = workers
         number = 0
-        for pool in pools:
-            whole = 0 if len(pool.rows) == n_rows else self._add_set(pool.rows)
-            for split in pool.splits:
-                for members, chance in zip(split.members, split.chance, strict=True):
+        for stratum in strata:
+            whole = 0 if len(stratum.rows) == n_rows else self._add_set(stratum.rows)
+            for grouping in stratum.groupings:
+                for members, chance in zip(grouping.members, grouping.chance, strict=True):
                     if len(members) >= _MIN_GROUP_ROWS:
-                        own = self._add_set(pool.rows[members])
+                        own = self._add_set(stratum.rows[members])
                         self._groups.append(_Group(own, whole, members, chance, number))
                 number += 1
 
     def gradient(self, Y: Floats, strengths: Sequence[Floats]) -> Floats:
-        """At `Y`. `strengths` has μ and λ for the rows of each split, in the order of the pools."""
+        """At `Y`. `strengths` has μ and λ for the rows of each grouping, in the order of the strata."""
         fields = self._workers.run([partial(self._density, Y, rows) for rows in self._sets])
         charges = [np.zeros(len(rows), f32) for rows in self._sets]
         charges[0] += 1 / fields[0].sums.mean()
         for group in self._groups:
-            sums = fields[group.own].sums, fields[group.pool].sums
-            weights = strengths[group.split], f32(group.chance)
-            _charge(*sums, group.members, *weights, charges[group.own], charges[group.pool])
+            sums = fields[group.own].sums, fields[group.stratum].sums
+            weights = strengths[group.grouping], f32(group.chance)
+            _charge(*sums, group.members, *weights, charges[group.own], charges[group.stratum])
         parts = self._workers.run(
             [partial(field.gradient, charge) for field, charge in zip(fields, charges, strict=True)]
         )
@@ -90,17 +90,17 @@ def add_rows(total: Floats, rows: Ints, part: Floats) -> None:
 @kernel
 def _charge(
     own_sums: Floats,
-    pool_sums: Floats,
+    stratum_sums: Floats,
     members: Ints,
     strengths: Floats,
     chance: np.float32,
     own_charges: Floats,
-    pool_charges: Floats,
+    stratum_charges: Floats,
 ) -> None:
     """The cost's slopes in the two sums whose ratio is r."""
     for place, i in enumerate(members):
-        excess = log(own_sums[place] / (pool_sums[i] * chance))
+        excess = log(own_sums[place] / (stratum_sums[i] * chance))
         slope = strengths[i, 0] * max(f32(0), f32(1) + f32(STIFFNESS) * excess)
         slope += strengths[i, 1] * max(f32(0), excess)
         own_charges[place] = slope / own_sums[place]
-        pool_charges[i] -= slope / pool_sums[i]
+        stratum_charges[i] -= slope / stratum_sums[i]

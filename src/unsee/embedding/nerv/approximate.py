@@ -64,21 +64,23 @@ class ApproximateEngine:
         self._weights = weights
         self._workers = workers
 
-    def evaluate(self, Y: Floats, widths: Floats, boost: float = 1.0) -> tuple[float, Floats]:
-        """At the map `Y`, with p times `boost`. The Gaussian kernel takes `widths` for its σ²."""
+    def evaluate(
+        self, Y: Floats, widths: Floats, exaggeration: float = 1.0
+    ) -> tuple[float, Floats]:
+        """At the map `Y`, with p times `exaggeration`. The Gaussian kernel takes `widths` for its σ²."""
         tree = build_tree(Y, self._bounds)
         leaves, places = tree.leaves, np.empty_like(tree.order)
         places[tree.order] = np.arange(len(Y))
 
         def evaluate_span(start: int, stop: int) -> tuple[float, Floats]:
             forces = np.zeros_like(tree.centres)
-            state = (tree, places, self._graph, widths, self._weights, boost)
+            state = (tree, places, self._graph, widths, self._weights, exaggeration)
             return _add_leaves(leaves[start:stop], *state, forces), forces
 
         results = self._workers.over(len(leaves), -(-len(leaves) // _TASKS), evaluate_span)
         costs, forces = zip(*results, strict=True)
         on_bodies = np.sum(forces, axis=0)
-        _hand_down(tree, on_bodies)
+        _distribute(tree, on_bodies)
         return sum(costs), np.ascontiguousarray(on_bodies[:, places].T)
 
 
@@ -90,7 +92,7 @@ def _add_leaves(
     graph: _Graph,
     widths: Floats,
     weights: Weights,
-    boost: float,
+    exaggeration: float,
     forces: Floats,
 ) -> float:
     n_groups, most = len(graph.targets), len(places) + 2 * graph.neighbors.shape[1]
@@ -102,7 +104,7 @@ def _add_leaves(
         np.zeros((len(forces), most), f32),
     )
     bodies, p, log_p = np.empty(most, np.int64), np.empty(most, f32), np.empty(most, f32)
-    room, cost = new_scratch(most, n_groups), 0.0
+    scratch, cost = new_scratch(most, n_groups), 0.0
     for leaf in leaves:
         members = tree.order[tree.first[leaf] : tree.stop[leaf]]
         group = graph.groups[members[0]]
@@ -118,7 +120,7 @@ def _add_leaves(
         for offset, i in enumerate(members):
             count = _append_neighbors(tree, places, graph, i, bodies, sources, p, log_p)
             row = Row(own_start + offset, group, p, log_p, widths[i], graph.targets[group])
-            cost += add_row(row, sources, weights, boost, room)
+            cost += add_row(row, sources, weights, exaggeration, scratch)
             _unload(sources, bodies, shared, count, forces)
         _unload(sources, bodies, 0, shared, forces)
     return cost
@@ -177,7 +179,7 @@ def _unload(sources: Sources, bodies: Ints, start: int, stop: int, forces: Float
 
 
 @kernel
-def _hand_down(tree: Tree, forces: Floats) -> None:
+def _distribute(tree: Tree, forces: Floats) -> None:
     """Share the force on each node's centre of mass among its rows."""
     n = len(tree.order)
     for axis in range(len(forces)):

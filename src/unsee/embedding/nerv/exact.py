@@ -40,16 +40,18 @@ class ExactEngine:
         self._weights = weights
         self._workers = workers
 
-    def evaluate(self, Y: Floats, widths: Floats, boost: float = 1.0) -> tuple[float, Floats]:
-        """At the map `Y`, with p times `boost`. The Gaussian kernel takes `widths` for its σ²."""
+    def evaluate(
+        self, Y: Floats, widths: Floats, exaggeration: float = 1.0
+    ) -> tuple[float, Floats]:
+        """At the map `Y`, with p times `exaggeration`. The Gaussian kernel takes `widths` for its σ²."""
         n = len(Y)
         positions = np.array(Y.T, dtype=np.float32, order="C")
         masses, groups = np.ones(n, np.float32), np.arange(len(self._stops))
 
         def evaluate_span(start: int, stop: int) -> tuple[float, Floats]:
             sources = Sources(positions, masses, self._stops, groups, np.zeros_like(positions))
-            rows = (self._p, self._log_p, widths, self._targets)
-            return _add_rows(start, stop, *rows, sources, self._weights, boost), sources.forces
+            state = (self._p, self._log_p, widths, self._targets, sources, self._weights)
+            return _add_rows(start, stop, *state, exaggeration), sources.forces
 
         size = max(_PAIRS_PER_TASK // n, n // _MAX_TASKS)
         costs, forces = zip(*self._workers.over(n, size, evaluate_span), strict=True)
@@ -74,13 +76,13 @@ def _add_rows(
     targets: Floats,
     sources: Sources,
     weights: Weights,
-    boost: float,
+    exaggeration: float,
 ) -> float:
-    room = new_scratch(len(p), len(targets))
+    scratch = new_scratch(len(p), len(targets))
     cost, group = 0.0, 0
     for i in range(start, stop):
         while i >= sources.stops[group]:
             group += 1
         row = Row(i, group, p[i], log_p[i], widths[i], targets[group])
-        cost += add_row(row, sources, weights, boost, room)
+        cost += add_row(row, sources, weights, exaggeration, scratch)
     return cost

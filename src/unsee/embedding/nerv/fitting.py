@@ -17,7 +17,7 @@ from unsee.parallel import Workers
 ENGINES = ("auto", "exact", "approximate")
 AUTO_EXACT_ROWS = 3000
 
-_BOOST, _BOOSTED_STEPS = 8.0, 100
+_EXAGGERATION, _EXAGGERATED_STEPS = 8.0, 100
 _SLOW_STEPS = 250
 _RATE = 1.0
 _LONGEST_STEP = 2.0
@@ -62,7 +62,7 @@ def fit_nerv(
     for step in range(n_steps):
         progress.report("Mapping", step, n_steps)
         _, gradient = objective.evaluate(
-            descent.Y, widths, _BOOST if step < _BOOSTED_STEPS else 1.0
+            descent.Y, widths, _EXAGGERATION if step < _EXAGGERATED_STEPS else 1.0
         )
         momentum = 0.5 if step < _SLOW_STEPS else 0.8
         descent.step(gradient, rate=_RATE, momentum=momentum, longest=_LONGEST_STEP)

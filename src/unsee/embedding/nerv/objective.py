@@ -87,19 +87,21 @@ def new_scratch(n_sources: int, n_groups: int) -> Scratch:
 
 
 @inlined
-def add_row(row: Row, sources: Sources, weights: Weights, boost: float, room: Scratch) -> float:
+def add_row(
+    row: Row, sources: Sources, weights: Weights, exaggeration: float, scratch: Scratch
+) -> float:
     """Add the gradient of one row's cost to `sources.forces`, and return that cost.
 
-    `boost` multiplies p: it is the early exaggeration.
+    `exaggeration` multiplies p: it is the early exaggeration.
     """
-    _measure(row, sources, room)
+    _measure(row, sources, scratch)
     if weights.gaussian:
-        _weigh_gaussian(row, sources, room)
+        _weigh_gaussian(row, sources, scratch)
     else:
-        _weigh_student(row, sources, room)
-    _sum_by_group(row, sources, room)
-    cost = _differentiate(row, weights, boost, room)
-    _push(row, sources, weights.gaussian, room)
+        _weigh_student(row, sources, scratch)
+    _sum_by_group(row, sources, scratch)
+    cost = _differentiate(row, weights, exaggeration, scratch)
+    _push(row, sources, weights.gaussian, scratch)
     return cost
 
 
@@ -110,8 +112,8 @@ def _run(sources: Sources, k: int) -> range:
 
 
 @inlined
-def _measure(row: Row, sources: Sources, room: Scratch) -> None:
-    squared, count = room.squared, sources.stops[-1]
+def _measure(row: Row, sources: Sources, scratch: Scratch) -> None:
+    squared, count = scratch.squared, sources.stops[-1]
     for j in range(count):
         squared[j] = 0
     for axis in range(len(sources.positions)):
@@ -122,9 +124,9 @@ def _measure(row: Row, sources: Sources, room: Scratch) -> None:
 
 
 @inlined
-def _weigh_student(row: Row, sources: Sources, room: Scratch) -> None:
-    """Leaves the factor k = w of the forces in `room.squared`."""
-    squared, weights, ratios = room.squared, room.weights, room.log_ratios
+def _weigh_student(row: Row, sources: Sources, scratch: Scratch) -> None:
+    """Leaves the factor k = w of the forces in `scratch.squared`."""
+    squared, weights, ratios = scratch.squared, scratch.weights, scratch.log_ratios
     for j in range(sources.stops[-1]):
         spread = f32(1) + squared[j]
         ratios[j] = -log(spread) - row.log_p[j]
@@ -132,23 +134,23 @@ def _weigh_student(row: Row, sources: Sources, room: Scratch) -> None:
     for j in range(sources.stops[-1]):
         weights[j] = sources.masses[j] * squared[j]
     weights[row.place] = 0
-    room.shifts[:] = 0
+    scratch.shifts[:] = 0
 
 
 @inlined
-def _weigh_gaussian(row: Row, sources: Sources, room: Scratch) -> None:
+def _weigh_gaussian(row: Row, sources: Sources, scratch: Scratch) -> None:
     """Weights are kept as `w · exp(shift)`, so that even a far group's sum cannot underflow."""
-    squared, weights, ratios = room.squared, room.weights, room.log_ratios
+    squared, weights, ratios = scratch.squared, scratch.weights, scratch.log_ratios
     precision = f32(1 / row.width)
     squared[row.place] = _FAR * f32(row.width)
-    room.shifts[:] = _FAR
+    scratch.shifts[:] = _FAR
     for k in range(len(sources.stops)):
         nearest = _FAR
         for j in _run(sources, k):
             nearest = min(nearest, squared[j] * precision)
-        room.shifts[sources.groups[k]] = min(room.shifts[sources.groups[k]], nearest)
+        scratch.shifts[sources.groups[k]] = min(scratch.shifts[sources.groups[k]], nearest)
     for k in range(len(sources.stops)):
-        shift = room.shifts[sources.groups[k]]
+        shift = scratch.shifts[sources.groups[k]]
         for j in _run(sources, k):
             weights[j] = sources.masses[j] * exp(min(shift - squared[j] * precision, f32(0)))
     for j in range(sources.stops[-1]):
@@ -157,66 +159,66 @@ def _weigh_gaussian(row: Row, sources: Sources, room: Scratch) -> None:
 
 
 @inlined
-def _sum_by_group(row: Row, sources: Sources, room: Scratch) -> None:
-    room.sums[:] = 0
+def _sum_by_group(row: Row, sources: Sources, scratch: Scratch) -> None:
+    scratch.sums[:] = 0
     for k in range(len(sources.stops)):
         w = w_ratio = p = p_ratio = f32(0)
         for j in _run(sources, k):
-            w += room.weights[j]
-            w_ratio += room.weights[j] * room.log_ratios[j]
+            w += scratch.weights[j]
+            w_ratio += scratch.weights[j] * scratch.log_ratios[j]
             p += row.p[j]
-            p_ratio += row.p[j] * room.log_ratios[j]
+            p_ratio += row.p[j] * scratch.log_ratios[j]
         for column, value in enumerate((w, w_ratio, p, p_ratio)):
-            room.sums[sources.groups[k], column] += value
+            scratch.sums[sources.groups[k], column] += value
 
 
 @inlined
-def _differentiate(row: Row, weights: Weights, boost: float, room: Scratch) -> float:
+def _differentiate(row: Row, weights: Weights, exaggeration: float, scratch: Scratch) -> float:
     """The row's cost, and the slopes that give `h_j = ∂cost / ∂log w_j` for each source."""
-    sums, beta, gamma = room.sums, weights.beta, weights.gamma
+    sums, beta, gamma = scratch.sums, weights.beta, weights.gamma
     least, total = _FAR, 0.0
     for g in range(len(sums)):
-        least = min(least, room.shifts[g])
+        least = min(least, scratch.shifts[g])
     for g in range(len(sums)):
-        total += sums[g, 0] * np.exp(np.float64(least) - room.shifts[g])
+        total += sums[g, 0] * np.exp(np.float64(least) - scratch.shifts[g])
     log_total = np.log(total) - least
-    offset = log_total + np.log(boost)  # log(q/p) = log(w/p) − offset
+    offset = log_total + np.log(exaggeration)  # log(q/p) = log(w/p) − offset
     cost = all_slopes = 0.0
-    room.slopes[:] = 0
+    scratch.slopes[:] = 0
     for g in range(len(sums)):
         w = sums[g, 0]
         if w <= 0:  # The row is alone in its group, and so has no share of it.
             continue
         tau = weights.tau_within if g == row.group else weights.tau_between
-        log_r = np.log(w) - room.shifts[g] - log_total
-        r, p, rho = np.exp(log_r), boost * sums[g, 2], row.target[g]
+        log_r = np.log(w) - scratch.shifts[g] - log_total
+        r, p, rho = np.exp(log_r), exaggeration * sums[g, 2], row.target[g]
         q_log = r * (sums[g, 1] / w - offset)
-        p_log = boost * sums[g, 3] - p * offset
+        p_log = exaggeration * sums[g, 3] - p * offset
         unfair = log_r - np.log(rho)
         cost += beta * (tau * (r - p - p_log) + (1 - tau) * (q_log + p - r))
         cost += (1 - beta) * unfair * ((1 - gamma) * r - gamma * rho)
         fair_slope = (1 - beta) * ((1 - gamma) * r * unfair - gamma * rho)
         all_slopes += beta * (tau * (r - p) + (1 - tau) * q_log) + fair_slope
-        room.slopes[g, 0] = (beta * r * (tau - (1 - tau) * offset) + fair_slope) / w
-        room.slopes[g, 1] = beta * (1 - tau) * r / w
-        room.slopes[g, 2] = -beta * tau * boost
+        scratch.slopes[g, 0] = (beta * r * (tau - (1 - tau) * offset) + fair_slope) / w
+        scratch.slopes[g, 1] = beta * (1 - tau) * r / w
+        scratch.slopes[g, 2] = -beta * tau * exaggeration
     for g in range(len(sums)):  # Each w_j lowers every q of the row, through their sum.
         if sums[g, 0] > 0:
-            room.slopes[g, 0] -= all_slopes * np.exp(-room.shifts[g] - log_total)
+            scratch.slopes[g, 0] -= all_slopes * np.exp(-scratch.shifts[g] - log_total)
     return cost
 
 
 @inlined
-def _push(row: Row, sources: Sources, gaussian: bool, room: Scratch) -> None:
-    pulls, count = room.weights, sources.stops[-1]
+def _push(row: Row, sources: Sources, gaussian: bool, scratch: Scratch) -> None:
+    pulls, count = scratch.weights, sources.stops[-1]
     for k in range(len(sources.stops)):
         g = sources.groups[k]
-        on_w, on_ratio, on_p = room.slopes[g, 0], room.slopes[g, 1], room.slopes[g, 2]
+        on_w, on_ratio, on_p = scratch.slopes[g, 0], scratch.slopes[g, 1], scratch.slopes[g, 2]
         for j in _run(sources, k):
-            pulls[j] = pulls[j] * (on_w + on_ratio * room.log_ratios[j]) + on_p * row.p[j]
+            pulls[j] = pulls[j] * (on_w + on_ratio * scratch.log_ratios[j]) + on_p * row.p[j]
     if not gaussian:
         for j in range(count):
-            pulls[j] *= room.squared[j]
+            pulls[j] *= scratch.squared[j]
     scale = f32(2 / row.width if gaussian else 2)
     for axis in range(len(sources.positions)):
         positions, forces = sources.positions[axis], sources.forces[axis]

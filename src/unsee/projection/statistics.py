@@ -1,25 +1,23 @@
 """The first pass: all that a projection needs if it has nothing to keep."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import add
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError
 from unsee.labels import MISSING, Label, Quantity
-from unsee.projection.logistic import Slope
+from unsee.projection.logistic import Derivatives
 from unsee.projection.moments import Comoments, Moments, Shifted
 from unsee.roles import Labels
 from unsee.streaming.chunks import Chunk, Source
 from unsee.streaming.sampling import count_classes
 
-_Key = TypeVar("_Key")
 
-
-class Place(NamedTuple):
+class Target(NamedTuple):
     """Which of the hidden labels, and in which subgroup. None stands for all rows."""
 
     attribute: int
@@ -34,42 +32,46 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tally:
+class LabelMoments:
     """How a few columns about a label vary with each other and with X. Those of chunks add up."""
 
-    own: Comoments
-    cross: Comoments
-    slope: Slope | None = None
+    zz: Comoments
+    zx: Comoments
+    derivatives: Derivatives | None = None
 
-    def __add__(self, other: "Tally") -> "Tally":
-        slope = self.slope + other.slope if self.slope and other.slope else None
-        return Tally(self.own + other.own, self.cross + other.cross, slope)
+    def __add__(self, other: "LabelMoments") -> "LabelMoments":
+        first, second = self.derivatives, other.derivatives
+        derivatives = first + second if first and second else None
+        return LabelMoments(self.zz + other.zz, self.zx + other.zx, derivatives)
+
+
+ByTarget = dict[Target, LabelMoments]
 
 
 @dataclass(frozen=True)
-class Overview:
+class Statistics:
     """The moments of X, the size of each class, and a tally of `outcomes` for each place."""
 
     moments: Moments
     counts: Ints
-    tallies: Mapping[Place, Tally]
+    by_target: ByTarget
 
-    def __add__(self, other: "Overview") -> "Overview":
-        tallies = merge_tallies(self.tallies, other.tallies)
-        return Overview(self.moments + other.moments, self.counts + other.counts, tallies)
+    def __add__(self, other: "Statistics") -> "Statistics":
+        by_target = merge_moments(self.by_target, other.by_target)
+        return Statistics(self.moments + other.moments, self.counts + other.counts, by_target)
 
 
-def take_overview(source: Source) -> Overview:
+def collect_statistics(source: Source) -> Statistics:
     """One pass over all rows."""
     with np.errstate(over="ignore", invalid="ignore"):
-        overview = source.reduce(_overview, add)
-        is_finite = np.isfinite(overview.moments.scale).all() and all(
-            np.isfinite(tally.own.scatter).all() and np.isfinite(tally.cross.scatter).all()
-            for tally in overview.tallies.values()
+        stats = source.reduce(_chunk_statistics, add)
+        is_finite = np.isfinite(stats.moments.scale).all() and all(
+            np.isfinite(moments.zz.scatter).all() and np.isfinite(moments.zx.scatter).all()
+            for moments in stats.by_target.values()
         )
     if not is_finite:
         raise InputError("X or the attribute holds numbers too large to square. Scale them down.")
-    return overview
+    return stats
 
 
 def outcomes(label: Label, rows: Ints) -> Floats:
@@ -79,34 +81,35 @@ def outcomes(label: Label, rows: Ints) -> Floats:
     return (label.codes[rows] == np.arange(len(label.names))[:, None]).astype(np.float64).T
 
 
-def merge_tallies(first: Mapping[_Key, Tally], second: Mapping[_Key, Tally]) -> dict[_Key, Tally]:
+def merge_moments(first: ByTarget, second: ByTarget) -> ByTarget:
     """The sum of two sets of tallies, either of which may lack some."""
     return {**first, **second} | {key: first[key] + second[key] for key in first if key in second}
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _overview(chunk: Chunk) -> Overview:
-    X, tallies = Shifted.of(chunk.X), {}
-    if not np.isfinite(X.drift).all():
+def _chunk_statistics(chunk: Chunk) -> Statistics:
+    X, by_target = Shifted.of(chunk.X), {}
+    if not np.isfinite(X.mean_offset).all():
         chunk.checked()
-    for place in _places(chunk.labels):
-        rows = place.rows(chunk.labels)
+    for target in _targets(chunk.labels):
+        rows = target.rows(chunk.labels)
         if len(rows):
-            label = chunk.labels.hidden[place.attribute]
-            tallies[place] = _tally(Shifted.of(outcomes(label, rows)), X.take(rows))
-    return Overview(Moments.of(X), count_classes(chunk.labels), tallies)
+            label = chunk.labels.hidden[target.attribute]
+            by_target[target] = _label_moments(Shifted.of(outcomes(label, rows)), X.take(rows))
+    return Statistics(Moments.of(X), count_classes(chunk.labels), by_target)
 
 
-def _tally(Z: Shifted, X: Shifted) -> Tally:
-    own = Comoments.of(Z, Z)
+def _label_moments(Z: Shifted, X: Shifted) -> LabelMoments:
+    zz = Comoments.of(Z, Z)
     if len(Z.origin) != 2:
-        return Tally(own, Comoments.of(Z, X))
+        return LabelMoments(zz, Comoments.of(Z, X))
     # Two classes' columns sum to 1, and a product with one column is much the quicker.
     second = Comoments.of(Shifted(Z.origin[1:], Z.offsets[:, 1:]), X)
-    return Tally(own, replace(second, left=own.left, scatter=np.outer([-1, 1], second.scatter)))
+    zx = replace(second, mean_a=zz.mean_a, scatter=np.outer([-1, 1], second.scatter))
+    return LabelMoments(zz, zx)
 
 
-def _places(labels: Labels) -> Iterator[Place]:
+def _targets(labels: Labels) -> Iterator[Target]:
     present = np.unique(labels.subgroups.codes).tolist() if labels.subgroups else []
     for attribute in range(len(labels.hidden)):
-        yield from (Place(attribute, code) for code in [None, *present] if code != MISSING)
+        yield from (Target(attribute, code) for code in [None, *present] if code != MISSING)

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
 from unsee.arrays import Floats, Ints
-from unsee.embedding.fair.pools import Split
+from unsee.embedding.fair.strata import Grouping
 from unsee.parallel import Workers, kernel
 
 NEIGHBOR_SCALES = (1, 3, 8, 32)
@@ -22,22 +22,22 @@ SPACING_RANKS = (2, 8)
 _CELL_ROWS = 256
 """The widest scale is a cell of about this many rows: it sees gentle slopes and rare groups."""
 _PARTS = 12
-"""A row's neighbours are at most this part of its pool, or they would be hardly local."""
+"""A row's neighbours are at most this part of its stratum, or they would be hardly local."""
 _REGION_ROWS = 2048
 _PRIOR_MEMBERS = 200
 """A region's excess leans on the whole map's, as if that were this many more of the group."""
 _MIN_SCORED_ROWS = 6
-_SCORED_POOL_ROWS = 200
-"""A smaller pool's AUC is mostly luck, so it counts only towards the mean over pools."""
+_SCORED_STRATUM_ROWS = 200
+"""A smaller stratum's AUC is mostly luck, so it counts only towards the mean over strata."""
 _ROWS_PER_TASK = 1024
 
 
 @dataclass(frozen=True)
-class Tally:
+class ProbeScores:
     """How well each group is told from the rest.
 
     `aucs` (groups × probes) is NaN for a group too small to score. `excess` (regions × groups ×
-    votes) is the AUC less 0.5, to first order. Unlike the AUC it splits into regions.
+    votes) is the AUC less 0.5, to first order. Unlike the AUC it groupings into regions.
     """
 
     aucs: Floats
@@ -59,20 +59,20 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Survey:
-    """The layout of one pool: each row's nearest others, and its cell and region.
+class Layout:
+    """The layout of one stratum: each row's nearest others, and its cell and region.
 
-    `roominess` (rows × `SPACING_RANKS`) is the centred rank of the distance to that neighbour.
+    `sparsity` (rows × `SPACING_RANKS`) is the centred rank of the distance to that neighbour.
     """
 
     neighbors: Ints
     distances: Floats
-    roominess: Floats
+    sparsity: Floats
     cells: Ints
     regions: Ints
 
     @classmethod
-    def of(cls, Y: Floats, workers: Workers) -> "Survey":
+    def of(cls, Y: Floats, workers: Workers) -> "Layout":
         widest = max(len(Y) // _PARTS, 2)
         k = min(NEIGHBOR_SCALES[-1], widest, len(Y) - 1)
         tree = KDTree(Y, leafsize=16)
@@ -95,28 +95,29 @@ class Survey:
         in_cell = len(self.cells) / (self.cells.max() + 1) - 1
         return np.append(np.minimum(NEIGHBOR_SCALES, self.neighbors.shape[1]), in_cell)
 
-    def tally(self, split: Split) -> Tally:
+    def score(self, grouping: Grouping) -> ProbeScores:
         """Let each row's company vote on its group."""
         sizes = self.sizes[:-1].astype(int)
-        histograms = _count_votes(self.neighbors, self.regions, split.codes, sizes)
-        aucs, excess = _judge(histograms, sizes, split)
-        wide_aucs, wide_excess = _judge(self._count_cells(split), self.sizes[-1:], split)
+        histograms = _count_votes(self.neighbors, self.regions, grouping.codes, sizes)
+        aucs, excess = _vote_aucs(histograms, sizes, grouping)
+        wide_aucs, wide_excess = _vote_aucs(self._count_cells(grouping), self.sizes[-1:], grouping)
         # Evenly filled cells score below 0.5 only for one who knows the group of every other row.
-        aucs = np.hstack([aucs, np.maximum(wide_aucs, 0.5), self._spacing_aucs(split)])
-        aucs[np.minimum(split.counts, len(self.cells) - split.counts) < _MIN_SCORED_ROWS] = np.nan
-        return Tally(aucs, np.concatenate([excess, wide_excess], axis=2))
+        aucs = np.hstack([aucs, np.maximum(wide_aucs, 0.5), self._spacing_aucs(grouping)])
+        fewest = np.minimum(grouping.counts, len(self.cells) - grouping.counts)
+        aucs[fewest < _MIN_SCORED_ROWS] = np.nan
+        return ProbeScores(aucs, np.concatenate([excess, wide_excess], axis=2))
 
-    def _spacing_aucs(self, split: Split) -> Floats:
+    def _spacing_aucs(self, grouping: Grouping) -> Floats:
         """Mann and Whitney's AUC, shrunk by the part that luck explains, since it has no sign."""
-        pairs = (split.counts * (len(self.cells) - split.counts))[:, None]
-        lead = np.column_stack([np.bincount(split.codes, one) for one in self.roominess.T]) / pairs
-        luck = (len(self.cells) + 1) / (12 * pairs)
-        return 0.5 + lead * (1 - luck / np.maximum(lead**2, luck))
+        pairs = (grouping.counts * (len(self.cells) - grouping.counts))[:, None]
+        gap = np.column_stack([np.bincount(grouping.codes, one) for one in self.sparsity.T]) / pairs
+        null_variance = (len(self.cells) + 1) / (12 * pairs)
+        return 0.5 + gap * (1 - null_variance / np.maximum(gap**2, null_variance))
 
-    def _count_cells(self, split: Split) -> Ints:
+    def _count_cells(self, grouping: Grouping) -> Ints:
         """As `_count_votes`, where the voters are the other rows of a row's cell."""
-        counts = np.zeros((self.cells.max() + 1, len(split.counts)), np.int64)
-        np.add.at(counts, (self.cells, split.codes), 1)
+        counts = np.zeros((self.cells.max() + 1, len(grouping.counts)), np.int64)
+        np.add.at(counts, (self.cells, grouping.codes), 1)
         regions, groups = np.empty((len(counts), 1), np.int64), np.arange(counts.shape[1])
         regions[self.cells, 0] = self.regions
         histograms = np.zeros((regions.max() + 1, len(groups), 1, 2, counts.max() + 1), np.int32)
@@ -126,19 +127,19 @@ class Survey:
         return histograms
 
 
-def overall_leakage(readings: Iterable[tuple[Split, Tally]]) -> float:
-    """The worst two-sided AUC of any attribute: in any large pool, or on average over its pools.
+def overall_leakage(results: Iterable[tuple[Grouping, ProbeScores]]) -> float:
+    """The worst two-sided AUC of any attribute: in any large stratum, or on average over its strata.
 
     NaN if no group can be scored.
     """
     by_attribute = defaultdict(list)
-    for split, tally in readings:
-        if not np.isnan(tally.leakage):
-            by_attribute[split.attribute].append((len(split.codes), tally.mean_aucs))
+    for grouping, scores in results:
+        if not np.isnan(scores.leakage):
+            by_attribute[grouping.attribute].append((len(grouping.codes), scores.mean_aucs))
     judged = []
-    for pools in by_attribute.values():
-        sizes, aucs = map(np.array, zip(*pools, strict=True))
-        judged += [np.average(aucs, axis=0, weights=sizes), *aucs[sizes >= _SCORED_POOL_ROWS]]
+    for strata in by_attribute.values():
+        sizes, aucs = map(np.array, zip(*strata, strict=True))
+        judged += [np.average(aucs, axis=0, weights=sizes), *aucs[sizes >= _SCORED_STRATUM_ROWS]]
     return 0.5 + float(np.abs(np.array(judged) - 0.5).max()) if judged else np.nan
 
 
@@ -158,9 +159,9 @@ def _boxes(order: Ints, size: int) -> Ints:
     return boxes
 
 
-def _judge(histograms: Ints, sizes: Floats | Ints, split: Split) -> tuple[Floats, Floats]:
+def _vote_aucs(histograms: Ints, sizes: Floats | Ints, grouping: Grouping) -> tuple[Floats, Floats]:
     """The AUCs and the excess, from what `_count_votes` returns."""
-    n, counts = len(split.codes), split.counts[:, None]
+    n, counts = len(grouping.codes), grouping.counts[:, None]
     others, members = np.moveaxis(histograms.sum(axis=0, dtype=np.float64), 2, 0)
     aucs = (members * (np.cumsum(others, axis=2) - others / 2)).sum(axis=2) / counts / (n - counts)
     # A region's part of the gap in votes is its part of their covariance with membership.
@@ -169,8 +170,8 @@ def _judge(histograms: Ints, sizes: Floats | Ints, split: Split) -> tuple[Floats
     surplus = surplus - histograms.sum(axis=-1) * (sizes * share)[..., None]
     parts = surplus[..., 1] / counts - surplus[..., 0] / (n - counts)
     whole = parts.sum(axis=0) + sizes / (n - 1)  # A member has one member fewer to meet.
-    trust = counts / (counts + _PRIOR_MEMBERS * len(parts))
-    gaps = whole + trust * len(parts) * (parts - parts.mean(axis=0))
+    weight = counts / (counts + _PRIOR_MEMBERS * len(parts))
+    gaps = whole + weight * len(parts) * (parts - parts.mean(axis=0))
     return aucs, gaps * excess_per_vote(sizes, share)
 
 

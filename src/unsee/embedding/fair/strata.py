@@ -14,8 +14,8 @@ _MANY_GROUPS = 6
 
 
 @dataclass(frozen=True)
-class Split:
-    """One hidden attribute on the rows of a pool: at least two groups, none of them empty."""
+class Grouping:
+    """One hidden attribute on the rows of a stratum: at least two groups, none of them empty."""
 
     attribute: str
     codes: Ints
@@ -26,7 +26,7 @@ class Split:
 
     @cached_property
     def members(self) -> list[Ints]:
-        """For each group, the places in the pool of its rows."""
+        """For each group, the places in the stratum of its rows."""
         return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.counts)[:-1])
 
     @cached_property
@@ -36,11 +36,11 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Pool:
-    """Rows of one kept class, among which the map must not tell the groups of any split apart."""
+class Stratum:
+    """Rows of one kept class, among which the map must not tell the groups of any grouping apart."""
 
     rows: Ints
-    splits: tuple[Split, ...]
+    groupings: tuple[Grouping, ...]
 
 
 def labels_to_mix(hidden: Sequence[Classes], X: Floats) -> list[Classes]:
@@ -74,43 +74,44 @@ def _natural_order(label: Classes, X: Floats) -> Ints:
     return np.argsort(means @ axis)
 
 
-def make_pools(labels: Sequence[Classes], kept: Classes | None) -> list[Pool]:
-    """Pools in which to mix each label. Rows that lack a label are in none of its pools.
+def make_strata(labels: Sequence[Classes], kept: Classes | None) -> list[Stratum]:
+    """Strata in which to mix each label. Rows that lack a label are in none of its strata.
 
     Rows that lack the kept label count as one more class, so they are mixed too.
     """
     classes = np.full(len(labels[0].codes), MISSING) if kept is None else kept.codes
-    pools = []
+    strata = []
     for code in np.unique(classes):
-        by_rows: dict[bytes, tuple[Ints, list[Split]]] = {}
+        by_rows: dict[bytes, tuple[Ints, list[Grouping]]] = {}
         for label in labels:
             rows = np.flatnonzero(label.known & (classes == code))
             part = label.take(rows)
             if len(part.names) > 1:
-                _, splits = by_rows.setdefault(rows.tobytes(), (rows, []))
-                splits.append(Split(label.name, part.codes))
-        pools += [Pool(rows, tuple(splits)) for rows, splits in by_rows.values()]
-    return pools
+                _, groupings = by_rows.setdefault(rows.tobytes(), (rows, []))
+                groupings.append(Grouping(label.name, part.codes))
+        strata += [Stratum(rows, tuple(groupings)) for rows, groupings in by_rows.values()]
+    return strata
 
 
-def centre_groups(X: Floats, pools: Sequence[Pool]) -> Floats:
-    """A copy of `X` with each group's mean moved towards its pool's, so that like meets like.
+def centre_groups(X: Floats, strata: Sequence[Stratum]) -> Floats:
+    """A copy of `X` with each group's mean moved towards its stratum's, so that like meets like.
 
     The move shrinks by the share of it that sampling error explains (James and Stein). Otherwise
     a rare group's rows would be moved by noise, and a lone row to the middle.
     """
     centred = X.copy()
-    for pool in pools:
-        for split in pool.splits:
-            counts, shifts = split.counts, np.zeros((len(split.counts), X.shape[1]))
-            squares = _add_offsets(centred, pool.rows, split.codes, shifts)
-            mean = shifts.sum(axis=0) / len(pool.rows)
+    for stratum in strata:
+        n = len(stratum.rows)
+        for grouping in stratum.groupings:
+            counts, shifts = grouping.counts, np.zeros((len(grouping.counts), X.shape[1]))
+            squares = _add_offsets(centred, stratum.rows, grouping.codes, shifts)
+            mean = shifts.sum(axis=0) / n
             shifts = shifts / counts[:, None] - mean
-            error = (squares / len(pool.rows) - mean @ mean) * (1 / counts - 1 / len(pool.rows))
+            error = (squares / n - mean @ mean) * (1 / counts - 1 / n)
             size = np.square(shifts).sum(axis=1)
             is_real = (counts > 1) & (size > np.maximum(error, 0))
             shifts *= 1 - np.divide(error, size, out=np.ones_like(size), where=is_real)[:, None]
-            shift_groups(centred, pool.rows, split.codes, -shifts)
+            shift_groups(centred, stratum.rows, grouping.codes, -shifts)
     return centred
 
 

@@ -11,53 +11,53 @@ import numpy as np
 from scipy.special import ndtri
 
 from unsee.arrays import Floats, Ints
-from unsee.embedding.fair.pools import Pool, Split, shift_groups
+from unsee.embedding.fair.strata import Grouping, Stratum, shift_groups
 from unsee.parallel import kernel
 
 _GAIN, _STIFFNESS, _MAX_PUSH = 0.3, 3.0, 10.0
 _LEAST_VARIANCE = 1e-6
 
 
-class Levelling:
-    """A multiplier for each group of each split, which moves at every step."""
+class MeanAlignment:
+    """A multiplier for each group of each grouping, which moves at every step."""
 
-    def __init__(self, pools: Sequence[Pool], n_axes: int, aim: float) -> None:
-        self._splits = [(pool.rows, split) for pool in pools for split in pool.splits]
-        self._multipliers = [np.zeros((len(split.counts), n_axes)) for _, split in self._splits]
-        self._bounds = [_bounds(split, n_axes, aim) for _, split in self._splits]
+    def __init__(self, strata: Sequence[Stratum], n_axes: int, aim: float) -> None:
+        self._groupings = [(s.rows, grouping) for s in strata for grouping in s.groupings]
+        self._multipliers = [np.zeros((len(g.counts), n_axes)) for _, g in self._groupings]
+        self._bounds = [_bounds(grouping, n_axes, aim) for _, grouping in self._groupings]
 
     def gradient(self, Y: Floats) -> Floats:
         """The push at `Y`. It is 0 on groups that have always been within their bound."""
         gradient = np.zeros_like(Y)
-        for (rows, split), multipliers, bounds in zip(
-            self._splits, self._multipliers, self._bounds, strict=True
+        for (rows, grouping), multipliers, bounds in zip(
+            self._groupings, self._multipliers, self._bounds, strict=True
         ):
-            offsets, whitener = _offsets(Y, rows, split)
-            multipliers[:] = _shrunk(multipliers + _GAIN * offsets, _GAIN * bounds)
-            shares = split.counts / len(rows)
-            pushes = _shrunk(multipliers + _STIFFNESS * offsets, _STIFFNESS * bounds)
+            offsets, whitener = _offsets(Y, rows, grouping)
+            multipliers[:] = _soft_threshold(multipliers + _GAIN * offsets, _GAIN * bounds)
+            shares = grouping.counts / len(rows)
+            pushes = _soft_threshold(multipliers + _STIFFNESS * offsets, _STIFFNESS * bounds)
             pushes *= 1 - shares[:, None]
-            shift_groups(gradient, rows, split.codes, (pushes - shares @ pushes) @ whitener)
+            shift_groups(gradient, rows, grouping.codes, (pushes - shares @ pushes) @ whitener)
         return gradient
 
 
-def _bounds(split: Split, n_axes: int, aim: float) -> Floats:
+def _bounds(grouping: Grouping, n_axes: int, aim: float) -> Floats:
     """No tighter than luck: means that agree too well make a held-out probe reliably wrong."""
-    luck = np.sqrt(n_axes * (1 / split.counts + 1 / (len(split.codes) - split.counts)))
-    return np.maximum(np.sqrt(2) * ndtri(aim), luck)
+    variance = n_axes * (1 / grouping.counts + 1 / (len(grouping.codes) - grouping.counts))
+    return np.maximum(np.sqrt(2) * ndtri(aim), np.sqrt(variance))
 
 
-def _offsets(Y: Floats, rows: Ints, split: Split) -> tuple[Floats, Floats]:
-    """`d` for each group, and the symmetric matrix that whitens the pool."""
-    sums, products = np.zeros((len(split.counts), Y.shape[1])), np.zeros((Y.shape[1],) * 2)
-    _add_moments(Y, tuple(range(Y.shape[1])), rows, split.codes, sums, products)
-    mean, counts = sums.sum(axis=0) / len(rows), split.counts[:, None]
+def _offsets(Y: Floats, rows: Ints, grouping: Grouping) -> tuple[Floats, Floats]:
+    """`d` for each group, and the symmetric matrix that whitens the stratum."""
+    sums, products = np.zeros((len(grouping.counts), Y.shape[1])), np.zeros((Y.shape[1],) * 2)
+    _add_moments(Y, tuple(range(Y.shape[1])), rows, grouping.codes, sums, products)
+    mean, counts = sums.sum(axis=0) / len(rows), grouping.counts[:, None]
     variances, axes = np.linalg.eigh(products / len(rows) - np.outer(mean, mean))
     whitener = axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE)) @ axes.T
     return (sums / counts - mean) / (1 - counts / len(rows)) @ whitener, whitener
 
 
-def _shrunk(vectors: Floats, amounts: Floats) -> Floats:
+def _soft_threshold(vectors: Floats, amounts: Floats) -> Floats:
     """Each vector shorter by its amount, and no longer than `_MAX_PUSH`."""
     lengths = np.linalg.norm(vectors, axis=1)
     kept = np.clip(lengths - amounts, 0, _MAX_PUSH)
