@@ -88,7 +88,7 @@ def _k_means(points: Floats, n_cells: int, workers: Workers) -> faiss.Index:
 
 
 def _graph(centres: Floats) -> faiss.Index:
-    """It finds the nearest centres in log time, and alike in any chunk of queries."""
+    """An HNSW index of the centres: log-time search, whose results do not depend on chunking."""
     graph = faiss.IndexHNSWFlat(centres.shape[1], 16)
     faiss.omp_set_num_threads(1)  # Threads would link it in no fixed order.
     graph.add(centres)

@@ -31,7 +31,7 @@ _OPTIONS = {
 }
 
 _MAX_DEPTH = 16
-"""A thread that waits in one task starts another. Past this many, it keeps to its own."""
+"""The limit on nested tasks in a waiting thread. Past it, the thread runs only its own."""
 _depth = ContextVar("depth", default=0)
 
 
@@ -58,7 +58,7 @@ def spans(n: int, size: int) -> list[tuple[int, int]]:
 
 
 class Workers:
-    """Threads for one fit. `n_jobs` is as in scikit-learn: None is one, −1 is every core.
+    """A thread pool for one fit. `n_jobs` is as in scikit-learn: None is one, −1 is every core.
 
     They run inside a `with` block. The first task that fails, or Ctrl-C, ends all their work.
     """

@@ -85,7 +85,7 @@ def tune_fair_nerv(
 
     The five weights come from a Latin hypercube, with `tau_between` at least `tau_within` and
     `omega` at least a half. Each trial scores the median over `n_starts` random starts. The paper
-    ran five rounds of 3,600 trials. Judge `best` on other rows, since its score here is lucky.
+    ran five rounds of 3,600 trials. Judge `best` on other rows, as its score is optimistic.
     """
     model = FairNeRV() if model is None else model
     _check_model(model, FairNeRV)

@@ -12,7 +12,7 @@ _MIN_GAIN = f32(0.01)
 
 
 class Descent:
-    """Moves its own copy of the map, `Y`, one gradient at a time."""
+    """The optimiser's state: its own copy of the map `Y`, with velocities and gains."""
 
     def __init__(self, start: Floats) -> None:
         self.Y = np.array(start, dtype=np.float32, order="C")

@@ -35,7 +35,7 @@ class Points:
         return Points(self.coordinates[rows])
 
     def jittered(self, rng: np.random.Generator) -> "Points":
-        """With the rows' copies told apart, as `_jitter` says."""
+        """With ties between duplicate rows broken by `_jitter`."""
         first, second = self.coordinates[rng.integers(len(self), size=(2, _TYPICAL_PAIRS))]
         offsets = _jitter(len(self), np.linalg.norm(first - second, axis=1), rng)
         return Points(np.hstack([self.coordinates, offsets], dtype=self.coordinates.dtype))
@@ -64,7 +64,7 @@ class Distances:
 
     @property
     def coordinates(self) -> Floats:
-        """Stand-in points: double-centred squared distances to landmarks, as in pivot MDS."""
+        """Surrogate points: double-centred squared distances to landmarks, as in pivot MDS."""
         landmarks = np.linspace(0, len(self) - 1, min(len(self), _LANDMARKS)).astype(int)
         squared = np.square(self.matrix[:, landmarks], dtype=np.float64)
         return squared - squared.mean(axis=1, keepdims=True)
@@ -73,7 +73,7 @@ class Distances:
         return Distances(self.matrix[np.ix_(rows, rows)])
 
     def jittered(self, rng: np.random.Generator) -> "Distances":
-        """With the rows' copies told apart, as `_jitter` says."""
+        """With ties between duplicate rows broken by `_jitter`."""
         first, second = rng.integers(len(self), size=(2, _TYPICAL_PAIRS))
         offsets = _jitter(len(self), self.matrix[first, second], rng)
         apart = cdist(offsets, offsets)
@@ -100,10 +100,10 @@ Space: TypeAlias = Points | Distances
 
 
 def _jitter(n_rows: int, distances: Floats, rng: np.random.Generator) -> Floats:
-    """Two more coordinates, too small to matter except among equal rows.
+    """Two random extra coordinates, too small to matter except among duplicate rows.
 
-    Copies of one row then form a random sheet, which a map can spread out and mix. Otherwise they
-    would all name the same few copies as their neighbours, and knot.
+    Duplicates then form a random sheet, which a map can spread out and mix. Otherwise they would
+    all have the same few neighbours, and collapse onto them.
     """
     typical = np.median(distances[distances > 0]) if distances.any() else 1.0
     return rng.random((n_rows, 2)) * (_JITTER * typical)

@@ -1,4 +1,4 @@
-"""A k-d tree of the map in any dimension, whose far nodes stand in for their rows (Barnes–Hut)."""
+"""A Barnes–Hut k-d tree of the map in any dimension, whose far nodes approximate their rows."""
 
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ class Tree(NamedTuple):
 
 
 class Opening(NamedTuple):
-    """When a node may stand in for its rows, seen from a leaf at a distance `gap`.
+    """The opening criterion: when a node may replace its rows, for a leaf at a distance `gap`.
 
     It may if its radius is below `smooth`, a length over which the kernel is nearly linear, or if
     it is beyond `reach` and its radius is below `angle · gap`.

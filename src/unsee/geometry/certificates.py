@@ -1,4 +1,4 @@
-"""Answers about linear separability, and their checks. Nothing here calls a solver."""
+"""Certificates of linear separability and inseparability. Nothing here calls a solver."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self, TypeAlias
@@ -24,11 +24,11 @@ class Answer(Protocol):
 
 
 class Decision:
-    """In an `if`, a result stands for its verdict. "unknown" is neither true nor false."""
+    """A result whose truth value is its verdict. "unknown" has none, and raises an error."""
 
     def __bool__(self: Answer) -> bool:
         if self.verdict == "unknown":
-            raise UnseeError('The verdict is "unknown". Test `verdict`, or allow more time.')
+            raise UnseeError('The verdict is "unknown". Test `verdict`, or raise time_limit.')
         return self.verdict == "yes"
 
 
@@ -154,7 +154,7 @@ class Separation(Decision):
         return isinstance(self.witness, needed) and self.witness.verify(P, Q)
 
     def separates(self, P: Floats, Q: Floats, frame: Frame) -> bool:
-        """The hyperplane's half of `verify`, for sets that are checked and framed already."""
+        """Whether the hyperplane separates the sets, which are already validated."""
         if self.normal is None or self.offset is None or len(self.normal) != P.shape[1]:
             return False
         heights = np.concatenate([P @ self.normal - self.offset, self.offset - Q @ self.normal])

@@ -1,4 +1,4 @@
-"""The point of a convex cone that is nearest to a target: the one solver behind separability."""
+"""Projection onto a convex cone, by non-negative least squares: the solver behind separability."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _PIVOTS_PER_CANDIDATE = 30
 class ConePoint:
     """`target = weights @ generators[rows] + residual`, with positive weights.
 
-    `dual` is `generators @ residual`.
+    `dual` is `generators @ residual`: positive for the rows that would shorten the residual.
     """
 
     rows: Ints
@@ -29,8 +29,8 @@ class ConePoint:
 def approach(generators: Floats, target: Floats, start: Ints | None = None) -> Iterator[ConePoint]:
     """Ever nearer points of the cone that the rows of `generators` span, ending with the nearest.
 
-    Each round solves non-negative least squares on a working set, then swaps in the rows that
-    lean most towards the residual. At the end none does: `generators @ residual <= 0`.
+    Each round solves non-negative least squares on a working set, then swaps in the rows with the
+    largest `dual`. At the end `generators @ residual <= 0`.
     """
     n, width = generators.shape
     # With n / width rows, solving costs about as much as the pass over all rows that follows it.

@@ -1,4 +1,4 @@
-"""The tolerances, and the coordinates in which they are the same for every column."""
+"""Tolerances, and the normalised coordinates in which they are the same for every column."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ OPTIMALITY = 1e-6
 
 @dataclass(frozen=True)
 class Frame:
-    """Centres two point sets and gives each column a unit close to its range.
+    """A normalisation of two point sets: centred, with each column's unit close to its range.
 
     `noise @ abs(normal)` is the narrowest gap between the sets that a separator may leave: more
     than twice the rounding error of `point @ normal`. `unit` is wide enough that hulls which no
@@ -41,14 +41,14 @@ class Frame:
         return cls(low + extent / 2, unit, rounding + RESOLUTION * unit, extent)
 
     def normalize(self, *sets: Floats) -> Floats:
-        """The sets in this frame's coordinates, one below the other."""
+        """The sets in normalised coordinates, stacked."""
         normalized = np.vstack(sets)
         normalized -= self.centre
         normalized /= self.unit
         return normalized
 
     def score_axes(self, normals: Floats) -> Floats:
-        """Orthonormal rows along which placed points show their scores, and nothing else."""
+        """An orthonormal basis of the span of `normals`, in normalised coordinates."""
         return row_basis(normals * self.unit)
 
     def score_basis(self, normals: Floats) -> Floats:
@@ -60,13 +60,13 @@ class Frame:
         return orthonormal(independent(removed, 1 / self.unit))
 
     def reads_scores(self, normal: Floats, normals: Floats) -> bool:
-        """Whether the classifier with this `normal` looks at nothing but the scores."""
+        """Whether `normal` lies in the span of `normals`, and so depends on the scores alone."""
         normalized = normal * self.unit
         outside = project_out(normalized, self.score_axes(normals))
         return bool(np.linalg.norm(outside) <= OPTIMALITY * np.linalg.norm(normalized))
 
     def project(self, normalized: Floats, removed: Floats) -> Floats:
-        """Placed points or vectors after a projection along the rows of `removed`."""
+        """Normalised points or vectors after a projection along the rows of `removed`."""
         return project_out(normalized, row_basis(removed / self.unit))
 
 
@@ -78,7 +78,7 @@ def row_basis(vectors: Floats) -> Floats:
 
 
 def independent(vectors: Floats, scale: Floats) -> Floats:
-    """Independent mixes of `vectors` with their span, which is judged on `vectors * scale`."""
+    """Independent combinations of `vectors` with their span, judged on `vectors * scale`."""
     sizes = np.abs(vectors * scale).max(axis=1)
     vectors = vectors[sizes > 0] / sizes[sizes > 0, None]
     mixes, singular, _ = np.linalg.svd(vectors * scale, full_matrices=False)
@@ -108,7 +108,7 @@ def project_out(points: Floats, basis: Floats) -> Floats:
 
 
 def principal_axes(normalized: Floats) -> Floats:
-    """Rows along which placed points have unit covariance, less those in which they are flat."""
+    """A whitening transform of normalised points, without the axes along which they are flat."""
     centred = normalized - normalized.mean(axis=0)
     _, singular, axes = np.linalg.svd(np.linalg.qr(centred, mode="r"), full_matrices=False)
     is_thick = np.ptp(centred @ axes.T, axis=0) > TOLERANCE

@@ -20,7 +20,7 @@ Predicate: TypeAlias = Callable[[Floats, Floats], bool | Answer]
 
 @dataclass(frozen=True, eq=False)
 class ScoreWitness:
-    """Rows whose scores are inseparable, by `answer`, and that a projection reduces to them."""
+    """Rows whose scores are inseparable, by `answer`, and that a projection reduces to those."""
 
     p_rows: Ints
     q_rows: Ints
@@ -28,7 +28,7 @@ class ScoreWitness:
     answer: Answer
 
     def residual(self, P: Floats, Q: Floats, frame: Frame) -> Floats:
-        """What the placed rows hold besides an affine image of their scores."""
+        """The residual of the normalised rows after an affine regression on their scores."""
         normalized = frame.normalize(P[self.p_rows], Q[self.q_rows])
         normalized -= normalized.mean(axis=0)
         left, singular, _ = np.linalg.svd(normalized @ frame.score_axes(self.normals).T, False)

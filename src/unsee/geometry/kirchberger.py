@@ -78,5 +78,5 @@ def _as_weights(given: Any, name: str, n_rows: int) -> Floats:
         )
     weights = as_vectors(given, name, n_rows)[0]
     if weights.min() < 0 or weights.max() == 0:
-        raise InputError(f"{name} must be non-negative and not all zero. Give hull weights.")
+        raise InputError(f"{name} must be non-negative and not all zero. Give convex weights.")
     return weights / weights.sum()

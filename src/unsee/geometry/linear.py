@@ -21,8 +21,8 @@ from unsee.geometry.frame import (
 from unsee.geometry.inputs import as_sets, as_vectors
 
 _UNDECIDED = (
-    "Rounding hides whether these sets are separable: neither certificate passed its check. "
-    "Centre the columns, and drop those that nearly repeat others."
+    "Rounding error leaves it undecided whether these sets are separable: neither certificate "
+    "passed its check. Centre the columns, and drop those that are nearly collinear."
 )
 
 
@@ -71,7 +71,7 @@ def _decide_strictly(P: Floats, Q: Floats, frame: Frame, axes: Floats) -> Separa
             [signed_rows(points @ transform.T, len(P)), np.ones(len(points))]
         )
         for point in cone.approach(generators, np.eye(len(transform) + 2)[-1]):
-            # The residual is (−h, ρ) for a hyperplane h, so a row's height above h is ρ − lean.
+            # The residual is (−h, ρ) for a hyperplane h, so a row's height above h is ρ − dual.
             if point.dual.max() < point.residual[-1]:
                 answer = Separation.along(-point.residual[:-2] @ transform / frame.unit, P, Q)
                 if answer.separates(P, Q, frame):
@@ -87,7 +87,7 @@ def _decide_strictly(P: Floats, Q: Floats, frame: Frame, axes: Floats) -> Separa
 
 
 def _transforms(centred: Floats, axes: Floats) -> Iterator[Floats]:
-    """Maps to coordinates in which the points have about unit length, the quicker one first."""
+    """Linear maps that give the points about unit length, the faster-converging one first."""
     variances, rotation = np.linalg.eigh(axes @ (centred.T @ centred) @ axes.T / len(centred))
     floor = RESOLUTION * variances.max(initial=0) + TOLERANCE**2
     yield (rotation / np.sqrt(len(axes) * (np.abs(variances) + floor))).T @ axes

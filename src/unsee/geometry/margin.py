@@ -76,8 +76,8 @@ def max_margin(P: Any, Q: Any) -> MaxMargin:
             support.p_weights @ X[support.p_rows] + support.q_weights @ X[len(P) + support.q_rows]
         ) / 2
     warnings.warn(
-        "The hyperplane separates the sets, but rounding hides whether its margin is the widest. "
-        "Bring the columns to like scales.",
+        "The hyperplane separates the sets, but rounding error prevents a proof that its margin "
+        "is the widest. Standardise the columns.",
         UnseeWarning,
         stacklevel=2,
     )

@@ -45,7 +45,7 @@ class MaxOverlap(Obstruction):
 
 
 def max_overlap(P: Any, Q: Any, normals: Any = None, *, penalty: float | None = None) -> MaxOverlap:
-    """The top of Theorem 14's hill, in closed form.
+    """The maximum of Theorem 14's SVM overlap, in closed form.
 
     Fit one SVM on the scores, and remove the part of its m = Σ αᵢ yᵢ xᵢ that is orthogonal to
     `normals`. That SVM then stays optimal, whatever else a classifier may look at. With no normals
@@ -126,7 +126,7 @@ class _OverlapObjective:
 
         try:
             while True:
-                # The gradient also vanishes at the bottom, so each climb starts with a nudge.
+                # The gradient also vanishes at the bottom, so each climb starts with noise.
                 noise = _PERTURBATION * random.normal(size=len(self.free)) / np.sqrt(len(self.free))
                 position = self.free @ best.removed[0] + noise
                 minimize(descend, position, jac=True, method="BFGS", options={"gtol": RESOLUTION})

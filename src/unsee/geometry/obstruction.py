@@ -145,14 +145,14 @@ def joining_directions(P: Floats, Q: Floats, normals: Floats, *witnesses: Witnes
 
 
 def free_directions(frame: Frame, vectors: Floats, normals: Floats) -> Floats:
-    """Orthonormal directions, in the points' units, for placed `vectors` that change no score."""
+    """Orthonormal directions, in the points' units, of normalised `vectors` less their scores."""
     axes = frame.score_axes(normals)
     _, singular, rows = np.linalg.svd(project_out(vectors, axes), full_matrices=False)
     return orthonormal(project_out(rows[singular > RESOLUTION], axes) * frame.unit)
 
 
 def _conclude(P: Floats, Q: Floats, normals: Floats, answer: Separation) -> Obstruction:
-    """What an answer for the scores means for projections."""
+    """The `Obstruction` that follows from the separability of the scores."""
     if answer.witness is not None:
         directions = joining_directions(P, Q, normals, answer.witness)
         return Obstruction("yes", normals, directions, witness=answer.witness)

@@ -40,7 +40,7 @@ class Pieces:
 
 @dataclass(frozen=True)
 class Attempt:
-    """`pieces` if a cut worked, else the `clashes` in it. Neither, if time ran out."""
+    """`pieces` if a cut worked, else `clashes`: witnesses that pieces meet. Neither on timeout."""
 
     pieces: Pieces | None = None
     clashes: tuple[Witness, ...] = ()

@@ -72,7 +72,7 @@ class _Clauses:
         return true
 
     def _forced(self, failed: int, true: set[int]) -> list[int]:
-        """The literals that are the last hope of a clause, now that `failed` is false."""
+        """The literals of the clauses that have become unit, now that `failed` is false."""
         forced = []
         for clause in filter(None, self._watching.pop(failed, [])):
             if clause[0] == failed:

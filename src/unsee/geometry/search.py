@@ -107,7 +107,7 @@ def obstruct_preserving(
 
 @dataclass(frozen=True)
 class _Cone:
-    """The hyperplanes h that separate a kept label, in whitened coordinates: `rows @ h > 0`."""
+    """The cone of hyperplanes h that separate a kept label, whitened: `rows @ h > 0`."""
 
     positive: Floats
     negative: Floats
@@ -142,7 +142,7 @@ class _Cone:
 
 
 def _proposals(P: Floats, Q: Floats, labels: list[_Cone], starts: list[Floats]) -> Iterator[Floats]:
-    """Normals without end. Turns the hyperplanes to a direction, then the direction to them."""
+    """Endless candidate normals, by alternating updates of the hyperplanes and the direction."""
     random = np.random.default_rng(0)
     drawn = (random.choice(P) - random.choice(Q) for _ in itertools.count())
     for direction in itertools.chain(starts, drawn):

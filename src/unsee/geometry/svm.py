@@ -44,7 +44,7 @@ class SvmOverlap:
     removed: Floats
 
     def dual_vector(self, P: Floats, Q: Floats) -> Floats:
-        """m = Σ αᵢ yᵢ xᵢ, for the dual weights α. What `removed` leaves of it is 2λ·normal."""
+        """m = Σ αᵢ yᵢ xᵢ, for the dual weights α. Projected along `removed`, it is 2λ·normal."""
         return self.weights[: len(P)] @ (P - P[0]) - self.weights[len(P) :] @ (Q - P[0])
 
     def verify(self, P: Any, Q: Any) -> bool:
@@ -94,8 +94,8 @@ def warn_if_unproven(result: SvmOverlap, P: Floats, Q: Floats) -> SvmOverlap:
     """`result`, with a warning if it fails its own check."""
     if not result.verify(P, Q):
         warnings.warn(
-            "Rounding hides whether this SVM is the best, so its cost is only an upper bound on "
-            "the overlap. Bring the columns to like scales, or raise the penalty.",
+            "Rounding error prevents a proof that this SVM is optimal, so its cost is only an "
+            "upper bound on the overlap. Standardise the columns, or raise the penalty.",
             UnseeWarning,
             stacklevel=3,
         )

@@ -1,4 +1,4 @@
-"""Measures of a map: how fair it is by the paper's yardstick, and how true to its input."""
+"""Measures of a map: its fairness as the paper defines it, and its faithfulness to the input."""
 
 from unsee.metrics.fairness import FairScale, fair_scale, soft_f1_curve
 from unsee.metrics.structure import (

@@ -41,7 +41,7 @@ def by_distance(X: Floats, queries: Ints) -> Ints:
 
 
 def read_classes(given: Any, n_rows: int, argument: str) -> Classes:
-    """One set of classes: numbers are cut into quarters, and several columns are combined."""
+    """One set of classes: numbers are cut into quartiles, and several columns are combined."""
     labels = read_labels(given, n_rows, argument)
     if not labels:
         raise InputError(f"{argument} is None. Give one value for each row.")

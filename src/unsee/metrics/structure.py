@@ -118,7 +118,7 @@ def _nearest(squared: Floats, k: int) -> Ints:
 
 
 def _rank_score(truth: Floats, shown: Floats, k: int) -> Floats:
-    """1 less how far past rank k the `shown` neighbours truly are, against the worst possible."""
+    """Trustworthiness per query: 1 less the normalised excess rank of the `shown` neighbours."""
     true_distances = np.take_along_axis(truth, _nearest(shown, k), axis=1)
     ranks = np.column_stack(
         [(truth < limit[:, None]).sum(axis=1) + 1 for limit in true_distances.T]

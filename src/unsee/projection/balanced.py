@@ -1,4 +1,4 @@
-"""The balanced method: remove all that a linear model adds to the kept scores."""
+"""The balanced method: erase what a linear model can read beyond the kept scores."""
 
 from collections.abc import Iterable
 

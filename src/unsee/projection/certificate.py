@@ -1,4 +1,4 @@
-"""What a fitted projection can prove. Nothing here calls a solver or holds a row of the data."""
+"""Certificates of a fitted projection. Nothing here calls a solver or holds a row of the data."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +20,7 @@ TOLERANCE = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
-    """No linear or logistic model of all columns fits a label better than this one of the scores.
+    """An optimality certificate: no linear model of all columns beats this one of the scores.
 
     With `D = [1, scores]`, the model predicts `P = softmax([0, D @ weights.T])` for the `classes`,
     or `P = D @ weights.T` for a quantity, which has none. Its loss is convex, so it is the best if
@@ -53,7 +53,7 @@ class Optimum:
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    """The paper's claims about two groups, made of the rows numbered `p_rows` and `q_rows`.
+    """The paper's overlap certificate for two groups, on the rows `p_rows` and `q_rows`.
 
     A `Witness` is a point in both hulls, which more rows cannot undo. An `SvmOverlap` is the best
     SVM on these rows, and it reads the kept scores alone.

@@ -10,7 +10,7 @@ from unsee.labels import Classes
 from unsee.projection.logistic import log_probabilities
 
 _CONVERGED = 1e-9
-"""The gain in loss for each row that a step must promise."""
+"""Stop at this squared Newton decrement per row."""
 
 _MAX_STEPS = 50
 _MAX_HALVINGS = 30
@@ -48,7 +48,7 @@ def logistic_normals(X: Floats, label: Classes) -> Floats:
 class _Problem:
     """The first class has the logit 0. Arrays over classes and rows have the classes first.
 
-    Curvatures only steer the search, so the `single`-precision design serves for them.
+    The Hessian only sets the search direction, so it uses the `single`-precision design.
     """
 
     design: Floats

@@ -1,4 +1,4 @@
-"""Find out whether the kept labels rule out hiding, and which of them do."""
+"""The feasibility check: whether the kept labels rule out hiding, and which of them do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,10 +23,10 @@ _COUNTEREXAMPLES = 200
 
 @dataclass(frozen=True)
 class Infeasibility:
-    """Kept labels that give the hidden one away, none of them needlessly named, and how.
+    """A minimal set of kept labels that reveals the hidden label, and the reason.
 
-    `violation` is positive for the rows of a chunk that contradict this. If `is_nested`, the labels
-    themselves are at fault, whichever classifiers read them.
+    `violation` is positive for the rows of a chunk that are counterexamples. If `is_nested`, each
+    kept class holds one group only, so no choice of classifier can help.
     """
 
     kept_names: tuple[str, ...]
@@ -40,7 +40,7 @@ class Infeasibility:
 
 @dataclass(frozen=True)
 class FeasibilityCheck:
-    """Looks for obstacles in a sample, and believes one only if all rows bear it out."""
+    """Finds an infeasibility in a sample, and confirms it on all rows by constraint generation."""
 
     source: Source
     sample: Sample
@@ -48,11 +48,11 @@ class FeasibilityCheck:
     kept: Kept
 
     def infeasibility(self, target: Target) -> Infeasibility | None:
-        """Why no projection that keeps the scores hides the label here."""
+        """Why no projection that keeps the scores can hide the target; None if one can."""
         return self.run(target)[0]
 
     def run(self, target: Target) -> tuple[Infeasibility | None, Chunk]:
-        """The obstacle, and the rows that settle it: the sample's, and any that refuted one."""
+        """The infeasibility if any, and the working set: the sample and any counterexamples."""
         working = self.sample.chunk.take(target.rows(self.sample.chunk.labels))
         while cause := self._candidate(working, target):
             if self.sample.is_whole:
@@ -86,7 +86,7 @@ def _scores(mean: Floats, normals: Floats, chunk: Chunk) -> Floats:
 
 
 def _nesting(working: Chunk, attribute: int) -> Infeasibility | None:
-    """A kept label whose class tells the hidden class, so that to read one is to read the other."""
+    """A kept label whose classes are nested in the hidden groups, and so determine them."""
     hidden = working.labels.hidden[attribute]
     for index, label in enumerate(working.labels.kept):
         if isinstance(hidden, Classes) and isinstance(label, Classes):
@@ -130,7 +130,7 @@ def _separation(
     scores, hidden = score(working), working.labels.hidden[attribute]
     assert isinstance(hidden, Classes)
     present = np.flatnonzero(hidden.counts)
-    # Among many groups, one of a few rows lies at the rim of the scores by chance. That is no
+    # Among many groups, one of a few rows is separable in the scores by chance. That is no
     # reason to leave the others readable, and the floor accounts for it.
     by_chance = 2 * (scores.shape[1] + 1)
     for code in present[:1] if len(present) == 2 else np.flatnonzero(hidden.counts > by_chance):

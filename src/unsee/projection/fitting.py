@@ -33,7 +33,7 @@ _STAGE = "Fitting the projection"
 
 @dataclass(frozen=True)
 class Projection:
-    """A fitted map, the classifiers that it keeps, what those give away, and what it can prove."""
+    """A fitted projection, with its kept classifiers, leakage floor and certificate."""
 
     removal: Removal
     kept: Kept
@@ -44,7 +44,7 @@ class Projection:
 
 @dataclass(frozen=True)
 class _Plan:
-    """What a method decides. The `claims` are about the scores of `normals`."""
+    """A method's result: the directions to remove, and `claims` about the scores of `normals`."""
 
     directions: Floats
     kept: Kept

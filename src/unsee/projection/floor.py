@@ -26,11 +26,11 @@ from unsee.streaming.chunks import Chunk, Source
 from unsee.streaming.sampling import Sample
 
 _NO_PENALTY = 1e-13
-"""Bounds the weights of a group that stands apart. It leaves a gradient of up to about √(n · this),
-which must stay within the certificate's tolerance."""
+"""A ridge that bounds the weights of a separable group. Its gradient, up to about √(n · this),
+must stay within the certificate's tolerance."""
 
 _START_PENALTY = 1e-2
-"""A group may stand apart in a sample only. Its weights must not start out of reach."""
+"""The warm start's ridge: a group that is separable in the sample only must not diverge."""
 
 _MAX_STEPS = 100
 _PIECE_ROWS = 4096
@@ -38,10 +38,10 @@ _PIECE_ROWS = 4096
 
 @dataclass(frozen=True)
 class Floor:
-    """A model on the `design` of the scores, its AUC, and what it misses.
+    """A linear model on the `design` of the kept scores, with its AUC and residual covariance.
 
-    `classes` are the codes that occur, and none for a quantity. `residual_zx` is `(Z − P)ᵀX`, less the
-    first class, scaled so that its product with a whitener is a correlation.
+    `classes` are the codes that occur, and none for a quantity. `residual_zx` is `(Z − P)ᵀX`, less
+    the first class, scaled so that its product with a whitener is a correlation.
     """
 
     classes: Ints
@@ -52,7 +52,7 @@ class Floor:
 
 @dataclass(frozen=True)
 class Scorer:
-    """The kept scores, mixed to be uncorrelated with mean 0 and variance 1."""
+    """The kept scores, whitened: uncorrelated, with mean 0 and variance 1."""
 
     mean: Floats
     normals: Floats
@@ -65,7 +65,7 @@ class Scorer:
 def chance_floors(
     stats: Statistics, targets: Sequence[Target], source: Source
 ) -> dict[Target, Floor]:
-    """With no scores, the best model is a constant, and the overview has all that it takes."""
+    """The floors with no kept scores: constant models, which the statistics alone determine."""
     floors = {}
     for target in targets:
         moments, classes = stats.by_target[target], _classes(stats, target, source)
@@ -79,7 +79,7 @@ def chance_floors(
 def fit_floors(
     stats: Statistics, targets: Sequence[Target], source: Source, sample: Sample, scorer: Scorer
 ) -> dict[Target, Floor]:
-    """Fit each model on the sample, then settle them all together in a few passes over all rows."""
+    """Fit each model on the sample, then refine them together in a few passes over all rows."""
     design = scorer.design(sample.chunk.X)
     classes = {target: _classes(stats, target, source) for target in targets}
     solvers = {
@@ -138,7 +138,7 @@ def _warm_start(
 def _converge(
     source: Source, scorer: Scorer, classes: Mapping[Target, Ints], solvers: Mapping[Target, Newton]
 ) -> ByTarget:
-    """The tallies at the solvers' last weights. A quantity has no solver, and takes one pass."""
+    """Run Newton's method on all rows, and return the last moments. A quantity takes one pass."""
     by_target: ByTarget = {}
     waiting = dict(classes)
     for _ in range(_MAX_STEPS):
@@ -152,8 +152,8 @@ def _converge(
         if not waiting:
             return by_target
     warnings.warn(
-        "The model behind the floor did not settle, because the kept scores all but separate a "
-        "group. More than the floor may be left: check certificate_, or keep fewer labels.",
+        "The logistic model of the leakage floor did not converge: the kept scores nearly separate "
+        "a group. The leakage may exceed the floor. Verify certificate_, or keep fewer labels.",
         UnseeWarning,
         stacklevel=2,
     )
@@ -163,7 +163,7 @@ def _converge(
 def _residual_moments(
     scorer: Scorer, classes: Mapping[Target, Ints], weights: Mapping[Target, Floats], chunk: Chunk
 ) -> ByTarget:
-    """For each place, the scores and then `Z − P`; or the scores and then a quantity."""
+    """For each target, the moments of the scores beside `Z − P`, or beside a quantity."""
     X = Shifted.of(chunk.X)
     all_design, by_target = scorer.design(chunk.X), {}
     for target, codes in classes.items():

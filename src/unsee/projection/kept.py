@@ -16,14 +16,14 @@ _SCREENED_ROWS_PER_COLUMN = 10
 
 @dataclass(frozen=True)
 class Kept:
-    """Unit normals, m × d, and for each the name of the label that it reads."""
+    """The kept classifiers' unit normals, m × d, and the name of the label that each predicts."""
 
     normals: Floats
     owners: tuple[str, ...]
 
     @classmethod
     def named(cls, normals: Floats, owners: Sequence[str]) -> "Kept":
-        """From normals of any length. One that is 0 reads nothing, and is left out."""
+        """From normals of any length. Zero normals are left out."""
         lengths = np.linalg.norm(normals, axis=1)
         rows = np.flatnonzero(lengths).tolist()
         return cls(normals[rows] / lengths[rows, None], tuple(owners[row] for row in rows))
@@ -49,7 +49,7 @@ def fit_kept(X: Floats, labels: Sequence[Label], given: Floats) -> Kept:
 
 
 def _normals(X: Floats, label: Label) -> Floats:
-    # On standardised columns, neither margin nor penalty depends on the columns' units. Turning
+    # On standardised columns, neither margin nor penalty depends on the columns' units. Rotating
     # them to their principal axes changes neither, and leaves fewer columns than rows.
     moments = Moments.of(Shifted.of(X))
     axes, deviations = moments.spectrum
@@ -77,7 +77,7 @@ def _widest_margins(X: Floats, label: Classes) -> Floats | None:
 
 
 def _is_separable(X: Floats, side: Bools) -> bool:
-    """Most labels fail on a few rows already, which spares copies of them all."""
+    """Linear separability, tried on a subsample first: most labels fail there, sparing a copy."""
     stride = len(X) // (_SCREENED_ROWS_PER_COLUMN * X.shape[1])
     P, Q = np.flatnonzero(side), np.flatnonzero(~side)
     if stride > 1 and not separate(X[P[::stride]], X[Q[::stride]]).separable:

@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 from unsee.arrays import Floats
 
 _CONVERGED = 1e-17
-"""The gain in loss for each row that a step must promise. The gradient is about its root."""
+"""Stop at this squared Newton decrement per row. The gradient is about its root."""
 
 _LOSS_ROUNDING = 1e-12
 _BACKTRACK = 0.25
@@ -26,7 +26,7 @@ def log_probabilities(design: Floats, weights: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Derivatives:
-    """The summed log loss of `n` rows, with its first two derivatives. Those of chunks add up."""
+    """The summed log loss of `n` rows, with its gradient and Hessian. Additive over chunks."""
 
     n: float
     loss: float
@@ -59,7 +59,7 @@ class Derivatives:
 class Newton:
     """Damped Newton steps on the loss plus `ridge`/2 · ‖weights‖², one for each pass over the rows.
 
-    The caller measures the slope at `weights` and calls `advance`, until `has_converged`.
+    The caller passes the derivatives at `weights` to `advance`, until `has_converged`.
     """
 
     def __init__(self, weights: Floats, ridge: float) -> None:

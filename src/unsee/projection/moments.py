@@ -1,4 +1,4 @@
-"""Means and covariances that add up over chunks, and the coordinates that they define."""
+"""Mergeable means and covariances, and the whitening that they define."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,9 +66,9 @@ class Comoments:
 
 @dataclass(frozen=True)
 class Moments:
-    """The mean of `n` rows, and their scatter as `dense + looseᵀ factor`.
+    """The mean of `n` rows, and their scatter matrix as `dense + factorᵀ factor`.
 
-    There is no `dense` while the `factor` rows take less room: a wide table needs no d × d matrix.
+    `dense` is None while the low-rank `factor` is smaller: a wide table needs no d × d matrix.
     """
 
     n: int
@@ -117,7 +117,7 @@ class Moments:
         return axes / deviations / self.scale[:, None]
 
     def whiten(self, normals: Floats) -> Floats:
-        """Mixes of the rows of `normals` whose scores are uncorrelated and have variance 1."""
+        """Linear combinations of `normals` whose scores are uncorrelated and have variance 1."""
         if not len(normals):
             return normals
         axes, deviations = self.spectrum

@@ -112,7 +112,7 @@ def _sides(rows: Chunk) -> tuple[Ints, Ints]:
 
 
 def _is_separable(rows: Chunk, label: Label) -> bool:
-    """Whether every row has one of the label's two classes, and a hyperplane parts those."""
+    """Whether every row has one of the label's two classes, and these are linearly separable."""
     if not (isinstance(label, Classes) and label.known.all() and (label.counts > 0).sum() == 2):
         return False
     side = label.codes == label.codes[0]
@@ -122,6 +122,6 @@ def _is_separable(rows: Chunk, label: Label) -> bool:
 def _check_found(found: geometry.Obstruction) -> None:
     if found.verdict != "yes":
         raise ImpossibleError(
-            "No projection can hide the attribute: the kept scores separate its groups, if only "
-            "just. Keep fewer labels."
+            "No projection can hide the attribute: the kept scores separate its groups, though by "
+            "a tiny margin. Keep fewer labels."
         )

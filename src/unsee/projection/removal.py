@@ -1,4 +1,4 @@
-"""The fitted map itself: slide each row along a few directions until a few readings are 0."""
+"""A low-rank projection, oblique or orthogonal, that removes a few directions from each row."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The first pass: all that a projection needs if it has nothing to keep."""
+"""Sufficient statistics from one pass: all that a projection with no kept label needs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,13 +18,13 @@ from unsee.streaming.sampling import count_classes
 
 
 class Target(NamedTuple):
-    """Which of the hidden labels, and in which subgroup. None stands for all rows."""
+    """A hidden label to erase, and the subgroup to erase it in (None for all rows)."""
 
     attribute: int
     subgroup: int | None
 
     def rows(self, labels: Labels) -> Ints:
-        """The rows that lie here and have the label."""
+        """The rows of the subgroup in which the label is known."""
         inside = labels.hidden[self.attribute].known
         if labels.subgroups and self.subgroup is not None:
             inside = inside & (labels.subgroups.codes == self.subgroup)
@@ -33,7 +33,7 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class LabelMoments:
-    """How a few columns about a label vary with each other and with X. Those of chunks add up."""
+    """Mergeable scatter matrices of a label's columns Z: with themselves, and with X."""
 
     zz: Comoments
     zx: Comoments
@@ -50,7 +50,7 @@ ByTarget = dict[Target, LabelMoments]
 
 @dataclass(frozen=True)
 class Statistics:
-    """The moments of X, the size of each class, and a tally of `outcomes` for each place."""
+    """Sufficient statistics: the moments of X and of each target's `outcomes`, and class sizes."""
 
     moments: Moments
     counts: Ints
@@ -62,7 +62,7 @@ class Statistics:
 
 
 def collect_statistics(source: Source) -> Statistics:
-    """One pass over all rows."""
+    """Accumulate the statistics in one pass over all rows."""
     with np.errstate(over="ignore", invalid="ignore"):
         stats = source.reduce(_chunk_statistics, add)
         is_finite = np.isfinite(stats.moments.scale).all() and all(
@@ -70,19 +70,21 @@ def collect_statistics(source: Source) -> Statistics:
             for moments in stats.by_target.values()
         )
     if not is_finite:
-        raise InputError("X or the attribute holds numbers too large to square. Scale them down.")
+        raise InputError(
+            "X or the attribute holds numbers whose squares overflow. Scale them down."
+        )
     return stats
 
 
 def outcomes(label: Label, rows: Ints) -> Floats:
-    """`Z`: the values of a quantity, or a column of 0 and 1 for each class."""
+    """`Z`: the values of a quantity, or the one-hot encoding of classes."""
     if isinstance(label, Quantity):
         return label.values[rows, None]
     return (label.codes[rows] == np.arange(len(label.names))[:, None]).astype(np.float64).T
 
 
 def merge_moments(first: ByTarget, second: ByTarget) -> ByTarget:
-    """The sum of two sets of tallies, either of which may lack some."""
+    """Merge the moments of two chunks, either of which may lack some targets."""
     return {**first, **second} | {key: first[key] + second[key] for key in first if key in second}
 
 

@@ -17,7 +17,7 @@ MIN_SUBGROUP_ROWS = 20
 
 @dataclass(frozen=True)
 class Subgroup:
-    """How one hidden label fared in one subgroup: its floor, or why it was not hidden there."""
+    """The outcome for one hidden label in one subgroup: its floor, or why it was not hidden."""
 
     name: str
     attribute: str
@@ -33,7 +33,7 @@ def check_hidden(labels: Labels, stats: Statistics) -> None:
 
 
 def impossible(hidden: Label, cause: Infeasibility) -> ImpossibleError:
-    """The error for an obstacle that holds on all rows."""
+    """The error for an infeasibility that holds on all rows."""
     which = "that label" if len(cause.kept_names) == 1 else "one of those labels"
     return ImpossibleError(
         f"No projection can hide {hidden.name!r}: {cause}. Stop keeping {which}."
@@ -43,7 +43,7 @@ def impossible(hidden: Label, cause: Infeasibility) -> ImpossibleError:
 def screen_subgroups(
     labels: Labels, stats: Statistics, check: FeasibilityCheck | None
 ) -> Iterator[tuple[Target, Subgroup]]:
-    """A record of each label in each subgroup, with its problem if it has one, and no floor yet."""
+    """A record of each label in each subgroup, with any reason to skip it, and no floor yet."""
     for attribute, label in enumerate(labels.hidden):
         for code, name in enumerate(labels.subgroups.names if labels.subgroups else ()):
             target = Target(attribute, code)

@@ -1,4 +1,4 @@
-"""Student-kernel sums within one set of points: all that is dense in a fair map's objective."""
+"""Student-kernel sums within one set of points: the all-pairs part of a fair map's objective."""
 
 from typing import Protocol
 

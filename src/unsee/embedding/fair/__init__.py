@@ -1,1 +1,1 @@
-"""The default map: t-SNE plus forces that mix the groups, whose strengths it steers itself."""
+"""The default map: t-SNE plus forces that mix the groups, with strengths set by dual ascent."""

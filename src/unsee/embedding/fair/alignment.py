@@ -1,4 +1,4 @@
-"""The widest force, which keeps a straight line across the map from telling a group apart.
+"""Mean alignment: the force that keeps a linear probe on the map from telling a group apart.
 
 A group may be mixed in every neighbourhood and still lean to one side. With `d` the offset of its
 mean from the others', in whitened coordinates, a linear probe reads it at about `Φ(‖d‖ / √2)`. An
@@ -19,7 +19,7 @@ _LEAST_VARIANCE = 1e-6
 
 
 class MeanAlignment:
-    """A multiplier for each group of each grouping, which moves at every step."""
+    """A Lagrange multiplier for each group of each grouping, updated at every step."""
 
     def __init__(self, strata: Sequence[Stratum], n_axes: int, aim: float) -> None:
         self._groupings = [(s.rows, grouping) for s in strata for grouping in s.groupings]
@@ -42,7 +42,7 @@ class MeanAlignment:
 
 
 def _bounds(grouping: Grouping, n_axes: int, aim: float) -> Floats:
-    """No tighter than luck: means that agree too well make a held-out probe reliably wrong."""
+    """Bounds on `‖d‖`, at least its standard error: below, a held-out probe is reliably wrong."""
     variance = n_axes * (1 / grouping.counts + 1 / (len(grouping.codes) - grouping.counts))
     return np.maximum(np.sqrt(2) * ndtri(aim), np.sqrt(variance))
 
@@ -58,7 +58,7 @@ def _offsets(Y: Floats, rows: Ints, grouping: Grouping) -> tuple[Floats, Floats]
 
 
 def _soft_threshold(vectors: Floats, amounts: Floats) -> Floats:
-    """Each vector shorter by its amount, and no longer than `_MAX_PUSH`."""
+    """Each vector shortened by its amount, and clipped to the length `_MAX_PUSH`."""
     lengths = np.linalg.norm(vectors, axis=1)
     kept = np.clip(lengths - amounts, 0, _MAX_PUSH)
     return vectors * (kept / np.maximum(lengths, amounts))[:, None]

@@ -1,4 +1,4 @@
-"""The pull between rows that are neighbours in the input: `Σ_ij p_ij log(1 + ‖y_i − y_j‖²)`."""
+"""t-SNE's attraction between neighbours in the input: `Σ_ij p_ij log(1 + ‖y_i − y_j‖²)`."""
 
 import numpy as np
 from scipy import sparse

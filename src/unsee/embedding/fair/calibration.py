@@ -1,4 +1,4 @@
-"""Steer the mixing forces from the leakage that is measured while the map takes shape.
+"""Dual ascent on the mixing forces' strengths, from the leakage measured during the fit.
 
 Each strength is a Lagrange multiplier, for one group in one region at one scale. It grows while the
 leakage there is past the aim, and falls back to 0 otherwise, so no structure is spent for nothing.
@@ -45,7 +45,7 @@ def aim_for(max_leakage: float) -> float:
 
 @dataclass
 class _Strengths:
-    """For each row of one grouping: μ and λ of the long-range force, and the short-range force's."""
+    """For each row of a grouping: μ and λ of the long-range force, and the short-range force's."""
 
     far: Floats
     near: Floats
@@ -106,7 +106,7 @@ class Calibration:
         scores = layout.score(grouping)
         nearest, close, middle, wide, widest = scores.excess[layout.regions, grouping.codes].T
         mu, lam = strengths.far.T
-        # μ answers for the wide scale, but not at the price of pairing groups off below it.
+        # μ controls the wide scale, but not at the price of pairing groups off below it.
         signal = wide + np.minimum(middle + self._aim, 0) / 2
         mu[:] = np.clip(self._dual_step(mu, signal, _MU_GAIN), *_MU_RANGE)
         lam[:] = np.clip(self._dual_step(lam, widest, _LAMBDA_GAIN), *_LAMBDA_RANGE)
@@ -124,7 +124,7 @@ class Calibration:
         return np.sign(moved) * np.maximum(np.abs(moved) - gain * self._aim, 0)
 
     def _initial(self, graph: sparse.csr_array, stratum: Stratum, grouping: Grouping) -> _Strengths:
-        """Start as strong as the input's neighbours leak: groups that were mixed stay unforced."""
+        """Strengths in proportion to the input's leakage, so that mixed groups stay unforced."""
         codes = np.full(graph.shape[0], MISSING)
         codes[stratum.rows] = grouping.codes
         own, labelled = _edge_weights(graph.indptr, graph.indices, graph.data, codes)

@@ -40,10 +40,10 @@ _ROWS_PER_MOVE = 2**14
 
 @dataclass(frozen=True)
 class Schedule:
-    """Rounds of steps, with a measurement of the leakage after each.
+    """The optimisation schedule: rounds of steps, with the leakage measured after each.
 
-    The first `exaggerated` rounds exaggerate the attraction, and the short-range force acts after round
-    `near_from`. From round `judged_from` on, the map that leaks least is kept.
+    The first `exaggerated` rounds are t-SNE's early exaggeration. The short-range force acts after
+    round `near_from`. From round `judged_from` on, the map that leaks least is kept.
     """
 
     steps: int

@@ -1,7 +1,7 @@
-"""Measure how well a row's surroundings on the map reveal its group.
+"""Leakage on the map: how well a row's neighbourhood predicts its group.
 
-There are seven probes. Five are votes: of four numbers of neighbours, and of a row's cell. Two
-look only at how crowded a row is, since a group can be mixed in and yet sit at a cluster's rim.
+There are seven probes. Five are votes: of four numbers of neighbours, and of a row's cell.
+Two use local density alone, since a group can be mixed in and yet sit at a cluster's rim.
 """
 
 from collections import defaultdict
@@ -22,22 +22,22 @@ SPACING_RANKS = (2, 8)
 _CELL_ROWS = 256
 """The widest scale is a cell of about this many rows: it sees gentle slopes and rare groups."""
 _PARTS = 12
-"""A row's neighbours are at most this part of its stratum, or they would be hardly local."""
+"""A row's neighbours are at most 1 / this of its stratum, so that they stay local."""
 _REGION_ROWS = 2048
 _PRIOR_MEMBERS = 200
-"""A region's excess leans on the whole map's, as if that were this many more of the group."""
+"""A region's excess shrinks towards the whole map's, with a prior worth this many group members."""
 _MIN_SCORED_ROWS = 6
 _SCORED_STRATUM_ROWS = 200
-"""A smaller stratum's AUC is mostly luck, so it counts only towards the mean over strata."""
+"""A smaller stratum's AUC is mostly noise, so it counts only towards the mean over strata."""
 _ROWS_PER_TASK = 1024
 
 
 @dataclass(frozen=True)
 class ProbeScores:
-    """How well each group is told from the rest.
+    """The probes' one-vs-rest AUCs for each group.
 
     `aucs` (groups × probes) is NaN for a group too small to score. `excess` (regions × groups ×
-    votes) is the AUC less 0.5, to first order. Unlike the AUC it groupings into regions.
+    votes) is the AUC less 0.5, to first order. Unlike the AUC it splits into regions.
     """
 
     aucs: Floats
@@ -47,7 +47,7 @@ class ProbeScores:
     def mean_aucs(self) -> Floats:
         """For each probe, the mean over the groups that can be scored; NaN if none can."""
         scored = self.aucs[~np.isnan(self.aucs[:, 0])]
-        # One group's crowding is another's room, so those must not cancel.
+        # Where one group is denser another is sparser, and the two must not cancel.
         spacings = scored[:, -len(SPACING_RANKS) :]
         np.maximum(spacings, 1 - spacings, out=spacings)
         return scored.mean(axis=0) if len(scored) else self.aucs[0]
@@ -60,7 +60,7 @@ class ProbeScores:
 
 @dataclass(frozen=True)
 class Layout:
-    """The layout of one stratum: each row's nearest others, and its cell and region.
+    """One stratum on the map: each row's nearest neighbours, and its cell and region.
 
     `sparsity` (rows × `SPACING_RANKS`) is the centred rank of the distance to that neighbour.
     """
@@ -96,7 +96,7 @@ class Layout:
         return np.append(np.minimum(NEIGHBOR_SCALES, self.neighbors.shape[1]), in_cell)
 
     def score(self, grouping: Grouping) -> ProbeScores:
-        """Let each row's company vote on its group."""
+        """Score every probe on every group."""
         sizes = self.sizes[:-1].astype(int)
         histograms = _count_votes(self.neighbors, self.regions, grouping.codes, sizes)
         aucs, excess = _vote_aucs(histograms, sizes, grouping)
@@ -108,7 +108,7 @@ class Layout:
         return ProbeScores(aucs, np.concatenate([excess, wide_excess], axis=2))
 
     def _spacing_aucs(self, grouping: Grouping) -> Floats:
-        """Mann and Whitney's AUC, shrunk by the part that luck explains, since it has no sign."""
+        """The Mann–Whitney AUC of local density, shrunk by its null variance as it is unsigned."""
         pairs = (grouping.counts * (len(self.cells) - grouping.counts))[:, None]
         gap = np.column_stack([np.bincount(grouping.codes, one) for one in self.sparsity.T]) / pairs
         null_variance = (len(self.cells) + 1) / (12 * pairs)
@@ -128,7 +128,7 @@ class Layout:
 
 
 def overall_leakage(results: Iterable[tuple[Grouping, ProbeScores]]) -> float:
-    """The worst two-sided AUC of any attribute: in any large stratum, or on average over its strata.
+    """The worst two-sided AUC of any attribute: in any large stratum, or on average over strata.
 
     NaN if no group can be scored.
     """
@@ -177,7 +177,7 @@ def _vote_aucs(histograms: Ints, sizes: Floats | Ints, grouping: Grouping) -> tu
 
 @kernel
 def _count_votes(neighbors: Ints, regions: Ints, codes: Ints, sizes: Ints) -> Ints:
-    """Rows by region, group, scale, whether they are members, and their votes for the group."""
+    """Histograms of rows by region, group, scale, membership, and votes for the group."""
     votes = np.empty(codes.max() + 1, np.int64)
     histograms = np.zeros((regions.max() + 1, len(votes), len(sizes), 2, sizes[-1] + 1), np.int32)
     for i in range(len(codes)):

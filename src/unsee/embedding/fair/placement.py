@@ -1,8 +1,8 @@
-"""Place new rows in a finished map, each by itself.
+"""Out-of-sample extension: place new rows in a fitted map, each independently of the others.
 
-A row first goes where its nearest training rows are densest on the map. That alone would heap each
-group's new rows on that group's old ones. So the row draws a few spots nearby, and takes one where
-its own group is not crowded.
+A row first goes to the mode of its nearest training rows on the map. That alone would heap each
+group's new rows on that group's old ones. So it draws a few candidate positions nearby, and takes
+one where its own group is not crowded.
 """
 
 from collections.abc import Iterator
@@ -25,16 +25,16 @@ _MEAN_SHIFTS = 10
 _CANDIDATES = 8
 _SPACING_RANK = 8
 _CROWDING = ((8, 2.5), (32, 8.0))
-"""Numbers of neighbours on the map, and what a spot costs if they are all of the row's group."""
+"""Numbers of neighbours on the map, and a candidate's cost if they are all of the row's group."""
 _ROWS_PER_TASK = 2048
 
 
 @dataclass(frozen=True)
 class Atlas:
-    """A map `Y`, with the `points` and the `groups` (rows × attributes) that it was made from.
+    """A fitted map `Y`, with the `points` and `groups` (rows × attributes) that it was made from.
 
-    `points` is None if only distances were given. `scatter` is how far spots are drawn, in units
-    of the map's local spacing.
+    `points` is None if only distances were given. `scatter` is the standard deviation of the
+    candidate positions, in units of the map's local spacing.
     """
 
     Y: Floats
@@ -47,7 +47,7 @@ class Atlas:
 
         A row is placed among the rows that share its groups, as far as it has any. A copy of such
         a row lands exactly on it. But a row that repeats in the map's input is placed without its
-        groups: a spot for each group's copies would tell them apart perfectly.
+        groups: a position for each group's copies would tell them apart perfectly.
         """
         groups = np.where(self._repeats(X)[:, None], MISSING, groups)
         placed = np.empty((len(X), self.Y.shape[1]))
@@ -79,7 +79,7 @@ class Atlas:
         return hashes[counts > 1]
 
     def _near_origin(self, X: Floats) -> Floats:
-        """An offset would leave `_hashes` no digits to tell rows apart by."""
+        """`X` less the first training row: a large offset would leave `_hashes` no digits."""
         return X if self.points is None else X - self.points[0]
 
     def _repeats(self, X: Floats) -> Bools:
@@ -110,7 +110,7 @@ class Atlas:
         return among[nearest], squared
 
     def _choose(self, modes: Floats, draws: Floats, peers: Bools, workers: Workers) -> Floats:
-        """Sample spots with odds exp(−crowding): the largest of those logs plus Gumbel noise."""
+        """Sample a candidate with odds exp(−crowding), by the Gumbel-max trick."""
         ranks = range(1, min(_CROWDING[-1][0], len(self.Y)) + 1)
 
         def pick_span(start: int, stop: int) -> Floats:
@@ -127,7 +127,7 @@ class Atlas:
 
 
 def scatter_for(max_leakage: float) -> float:
-    """About one spacing at the default limit, and none for a map that hides nothing."""
+    """`Atlas.scatter`: about one spacing at the default limit, and 0 for a plain map."""
     return 2.25 * (1 - max_leakage)
 
 

@@ -29,7 +29,7 @@ _MIN_GROUP_ROWS = 4
 
 @dataclass(frozen=True)
 class _Group:
-    """The sets that hold a group and its stratum, and where its rows and weights are."""
+    """A group's set and its stratum's, its rows in that stratum, and its grouping's number."""
 
     own: int
     stratum: int
@@ -39,7 +39,7 @@ class _Group:
 
 
 class Repulsion:
-    """Each group and each stratum is a set of points with a density of its own. Set 0 is all rows."""
+    """The long-range forces, from a kernel density of each group, each stratum and (set 0) all."""
 
     def __init__(self, n_rows: int, strata: Sequence[Stratum], workers: Workers) -> None:
         self._sets: list[Ints] = [np.arange(n_rows)]
@@ -56,7 +56,7 @@ class Repulsion:
                 number += 1
 
     def gradient(self, Y: Floats, strengths: Sequence[Floats]) -> Floats:
-        """At `Y`. `strengths` has μ and λ for the rows of each grouping, in the order of the strata."""
+        """At `Y`. `strengths` has μ and λ for each grouping's rows, in the order of the strata."""
         fields = self._workers.run([partial(self._density, Y, rows) for rows in self._sets])
         charges = [np.zeros(len(rows), f32) for rows in self._sets]
         charges[0] += 1 / fields[0].sums.mean()
@@ -97,7 +97,7 @@ def _charge(
     own_charges: Floats,
     stratum_charges: Floats,
 ) -> None:
-    """The cost's slopes in the two sums whose ratio is r."""
+    """The cost's derivatives with respect to the two sums whose ratio is r."""
     for place, i in enumerate(members):
         excess = log(own_sums[place] / (stratum_sums[i] * chance))
         slope = strengths[i, 0] * max(f32(0), f32(1) + f32(STIFFNESS) * excess)

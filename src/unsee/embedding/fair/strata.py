@@ -1,4 +1,4 @@
-"""Who must mix with whom."""
+"""Strata: the sets of rows, one for each kept class, inside which the groups are mixed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Grouping:
 
     @cached_property
     def members(self) -> list[Ints]:
-        """For each group, the places in the stratum of its rows."""
+        """For each group, the indices of its rows within the stratum."""
         return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.counts)[:-1])
 
     @cached_property
@@ -37,7 +37,7 @@ class Grouping:
 
 @dataclass(frozen=True)
 class Stratum:
-    """Rows of one kept class, among which the map must not tell the groups of any grouping apart."""
+    """Rows of one kept class, among which the map must hide the groups of every grouping."""
 
     rows: Ints
     groupings: tuple[Grouping, ...]
@@ -94,7 +94,7 @@ def make_strata(labels: Sequence[Classes], kept: Classes | None) -> list[Stratum
 
 
 def centre_groups(X: Floats, strata: Sequence[Stratum]) -> Floats:
-    """A copy of `X` with each group's mean moved towards its stratum's, so that like meets like.
+    """A copy of `X` with each group's mean moved towards its stratum's, so that groups overlap.
 
     The move shrinks by the share of it that sampling error explains (James and Stein). Otherwise
     a rare group's rows would be moved by noise, and a lone row to the middle.

@@ -67,7 +67,7 @@ class ApproximateEngine:
     def evaluate(
         self, Y: Floats, widths: Floats, exaggeration: float = 1.0
     ) -> tuple[float, Floats]:
-        """At the map `Y`, with p times `exaggeration`. The Gaussian kernel takes `widths` for its σ²."""
+        """The cost and gradient at `Y`. `exaggeration` scales p; `widths` is a Gaussian's σ²."""
         tree = build_tree(Y, self._bounds)
         leaves, places = tree.leaves, np.empty_like(tree.order)
         places[tree.order] = np.arange(len(Y))

@@ -43,7 +43,7 @@ class ExactEngine:
     def evaluate(
         self, Y: Floats, widths: Floats, exaggeration: float = 1.0
     ) -> tuple[float, Floats]:
-        """At the map `Y`, with p times `exaggeration`. The Gaussian kernel takes `widths` for its σ²."""
+        """The cost and gradient at `Y`. `exaggeration` scales p; `widths` is a Gaussian's σ²."""
         n = len(Y)
         positions = np.array(Y.T, dtype=np.float32, order="C")
         masses, groups = np.ones(n, np.float32), np.arange(len(self._stops))

@@ -34,7 +34,7 @@ class Weights(NamedTuple):
 
 
 class Sources(NamedTuple):
-    """What one row is set against. Run `k` ends at `stops[k]` and is of group `groups[k]`."""
+    """The points that act on one row. Run `k` ends at `stops[k]` and is of group `groups[k]`."""
 
     positions: Floats  # dimensions × sources
     masses: Floats
@@ -55,7 +55,7 @@ class Row(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Room for a value per source, and for sums per group."""
+    """Work arrays: a value per source, and sums per group."""
 
     squared: Floats
     weights: Floats
@@ -90,10 +90,7 @@ def new_scratch(n_sources: int, n_groups: int) -> Scratch:
 def add_row(
     row: Row, sources: Sources, weights: Weights, exaggeration: float, scratch: Scratch
 ) -> float:
-    """Add the gradient of one row's cost to `sources.forces`, and return that cost.
-
-    `exaggeration` multiplies p: it is the early exaggeration.
-    """
+    """Add the gradient of one row's cost to `sources.forces`, and return that cost."""
     _measure(row, sources, scratch)
     if weights.gaussian:
         _weigh_gaussian(row, sources, scratch)
