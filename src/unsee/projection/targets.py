@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.errors import ImpossibleError
-from unsee.labels import Classes, Label, Quantity, check_varies
+from unsee.labels import Label, Quantity, check_classes, check_quantity
 from unsee.projection.feasibility import FeasibilityCheck, Infeasibility
 from unsee.projection.statistics import LabelMoments, Statistics, Target
 from unsee.roles import Labels
@@ -29,7 +29,11 @@ class Subgroup:
 def check_hidden(labels: Labels, stats: Statistics) -> None:
     """Refuse a hidden label that tells no two rows apart."""
     for attribute, label in enumerate(labels.hidden):
-        check_varies(_outline(label, stats.by_target.get(Target(attribute, None))))
+        moments = stats.by_target.get(Target(attribute, None))
+        if moments and isinstance(label, Quantity):
+            check_quantity(label.name, moments.zz.n, moments.zz.scatter[0, 0])
+        else:
+            check_classes(label.name, _present(label, moments))
 
 
 def impossible(hidden: Label, cause: Infeasibility) -> ImpossibleError:
@@ -49,25 +53,23 @@ def screen_subgroups(
             target = Target(attribute, code)
             moments = stats.by_target.get(target)
             n_rows = moments.zz.n if moments else 0
-            problem = _problem(_outline(label, moments), n_rows)
+            problem = _problem(label, moments, n_rows)
             if problem is None and check and (cause := check.infeasibility(target)):
                 problem = str(cause)
             yield target, Subgroup(name, label.name, n_rows, None, problem)
 
 
-def _outline(label: Label, moments: LabelMoments | None) -> Label:
-    """A short label that has the classes of the tallied rows, or varies if their values do."""
-    if moments is None:
-        return Quantity(label.name, np.empty(0))
-    if isinstance(label, Quantity):
-        return Quantity(label.name, np.array([0, moments.zz.scatter[0, 0]]))
-    present = np.flatnonzero(moments.zz.mean_a > 0)
-    return Classes(label.name, present, label.names).take(np.arange(len(present)))
+def _present(label: Label, moments: LabelMoments | None) -> list[str]:
+    """The names of the classes that occur in the rows behind `moments`."""
+    if moments is None or isinstance(label, Quantity):
+        return []
+    return [label.names[code] for code in np.flatnonzero(moments.zz.mean_a > 0)]
 
 
-def _problem(outline: Label, n_rows: int) -> str | None:
-    if n_rows < MIN_SUBGROUP_ROWS:
+def _problem(label: Label, moments: LabelMoments | None, n_rows: int) -> str | None:
+    if moments is None or n_rows < MIN_SUBGROUP_ROWS:
         return f"too small: {n_rows} rows, and {MIN_SUBGROUP_ROWS} are needed"
-    if isinstance(outline, Quantity):
-        return None if outline.values.any() else "one value only"
-    return f"one group only ({outline.names[0]!r})" if len(outline.names) == 1 else None
+    if isinstance(label, Quantity):
+        return None if moments.zz.scatter[0, 0] else "one value only"
+    present = _present(label, moments)
+    return f"one group only ({present[0]!r})" if len(present) == 1 else None
