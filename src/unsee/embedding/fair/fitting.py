@@ -78,7 +78,7 @@ def fit_map(
     rng: np.random.Generator,
     workers: Workers,
 ) -> FittedMap:
-    """Map `space` with the `hidden` groups mixed inside each `kept` class."""
+    """Mix the `hidden` groups inside each `kept` class. A `max_leakage` of 1 needs no groups."""
     is_mixed = max_leakage < 1
     if is_mixed and kept:
         _check_mixable(hidden, kept)

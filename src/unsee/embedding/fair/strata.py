@@ -79,6 +79,8 @@ def make_strata(labels: Sequence[Classes], kept: Classes | None) -> list[Stratum
 
     Rows that lack the kept label count as one more class, so they are mixed too.
     """
+    if not labels:
+        return []
     classes = np.full(len(labels[0].codes), MISSING) if kept is None else kept.codes
     strata = []
     for code in np.unique(classes):
