@@ -83,9 +83,7 @@ def gather(tree: Tree, root: int, leaf: int, opening: Opening, bodies: Ints, cou
             stack[depth], stack[depth + 1] = tree.child[node], tree.child[node] + 1
             depth += 2
         else:
-            for row in range(tree.first[node], tree.stop[node]):
-                bodies[count] = row
-                count += 1
+            count = own_rows(tree, node, bodies, count)
     return count
 
 

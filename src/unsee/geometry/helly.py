@@ -91,12 +91,8 @@ def obstruct_predicate(P: Any, Q: Any, normals: Any, predicate: Predicate) -> Ob
     answer = _ask(predicate, p_scores, q_scores)
     if answer.verdict != "no":
         return _not_obstructed(normals, answer)
-    witness = _shrink(
-        predicate,
-        p_scores,
-        q_scores,
-        ScoreWitness(np.arange(len(P)), np.arange(len(Q)), normals, answer),
-    )
+    whole = ScoreWitness(np.arange(len(P)), np.arange(len(Q)), normals, answer)
+    witness = _shrink(predicate, p_scores, q_scores, whole)
     frame = Frame.around(P, Q)
     directions = free_directions(frame, witness.residual(P, Q, frame), normals)
     return Obstruction("yes", normals, directions, witness=witness)

@@ -67,9 +67,8 @@ def _decide_strictly(P: Floats, Q: Floats, frame: Frame, axes: Floats) -> Separa
     points = frame.normalize(P, Q)
     points -= points.mean(axis=0)
     for transform in _transforms(points, axes):
-        generators = np.column_stack(
-            [signed_rows(points @ transform.T, len(P)), np.ones(len(points))]
-        )
+        rows = signed_rows(points @ transform.T, len(P))
+        generators = np.column_stack([rows, np.ones(len(rows))])
         for point in cone.approach(generators, np.eye(len(transform) + 2)[-1]):
             # The residual is (−h, ρ) for a hyperplane h, so a row's height above h is ρ − dual.
             if point.dual.max() < point.residual[-1]:

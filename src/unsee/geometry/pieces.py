@@ -54,9 +54,8 @@ def try_cut(
     A clash has a single row of such a set.
     """
     if p_pieces is None:
-        return _mirror(
-            try_cut(Q, P, np.arange(len(Q)) if q_pieces is None else q_pieces, None, deadline)
-        )
+        q_pieces = np.arange(len(Q)) if q_pieces is None else q_pieces
+        return _mirror(try_cut(Q, P, q_pieces, None, deadline))
     if q_pieces is None:
         return _try_against_points(P, Q, p_pieces, deadline)
     separators, clashes = {}, []
@@ -66,11 +65,7 @@ def try_cut(
         answer = separators[i, j] = separate(P[p_rows], Q[q_rows])
         if answer.witness is not None:
             clashes.append(_renumber(answer.witness, p_rows, q_rows))
-    return (
-        Attempt(clashes=tuple(clashes))
-        if clashes
-        else Attempt(Pieces(p_pieces, q_pieces, separators))
-    )
+    return Attempt(None if clashes else Pieces(p_pieces, q_pieces, separators), tuple(clashes))
 
 
 def _try_against_points(P: Floats, Q: Floats, p_pieces: Ints, deadline: Deadline) -> Attempt:

@@ -14,14 +14,7 @@ from unsee.errors import UnseeWarning
 from unsee.labels import Classes, Quantity
 from unsee.projection.logistic import Derivatives, Newton, log_probabilities
 from unsee.projection.moments import FLAT, Comoments, Shifted
-from unsee.projection.statistics import (
-    ByTarget,
-    LabelMoments,
-    Statistics,
-    Target,
-    merge_moments,
-    outcomes,
-)
+from unsee.projection.statistics import ByTarget, LabelMoments, Statistics, Target, merge, outcomes
 from unsee.streaming.chunks import Chunk, Source
 from unsee.streaming.sampling import Sample
 
@@ -144,7 +137,7 @@ def _converge(
     for _ in range(_MAX_STEPS):
         weights = {target: solver.weights for target, solver in solvers.items()}
         step = partial(_residual_moments, scorer, waiting, weights)
-        by_target |= source.reduce(step, merge_moments)
+        by_target |= source.reduce(step, merge)
         for target in waiting:
             if derivatives := by_target[target].derivatives:
                 solvers[target].advance(derivatives)

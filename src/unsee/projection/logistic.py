@@ -48,12 +48,8 @@ class Derivatives:
         return cls(counts.sum(), -(one_hot * logs).sum(), gradient, hessian)
 
     def __add__(self, other: "Derivatives") -> "Derivatives":
-        return Derivatives(
-            self.n + other.n,
-            self.loss + other.loss,
-            self.gradient + other.gradient,
-            self.hessian + other.hessian,
-        )
+        gradient, hessian = self.gradient + other.gradient, self.hessian + other.hessian
+        return Derivatives(self.n + other.n, self.loss + other.loss, gradient, hessian)
 
 
 class Newton:

@@ -57,7 +57,7 @@ class Statistics:
     by_target: ByTarget
 
     def __add__(self, other: "Statistics") -> "Statistics":
-        by_target = merge_moments(self.by_target, other.by_target)
+        by_target = merge(self.by_target, other.by_target)
         return Statistics(self.moments + other.moments, self.counts + other.counts, by_target)
 
 
@@ -83,7 +83,7 @@ def outcomes(label: Label, rows: Ints) -> Floats:
     return (label.codes[rows] == np.arange(len(label.names))[:, None]).astype(np.float64).T
 
 
-def merge_moments(first: ByTarget, second: ByTarget) -> ByTarget:
+def merge(first: ByTarget, second: ByTarget) -> ByTarget:
     """Merge the moments of two chunks, either of which may lack some targets."""
     return {**first, **second} | {key: first[key] + second[key] for key in first if key in second}
 

@@ -155,15 +155,13 @@ def _descend(
         strengths = [far * exaggeration for far in calibration.far_strengths]
         for step in range((done - 1) * schedule.steps, done * schedule.steps):
             progress.report("Mapping", step, schedule.rounds * schedule.steps)
-            parts = workers.run(
-                [
-                    partial(repulsion.gradient, descent.Y, strengths),
-                    partial(calibration.near_gradient, descent.Y),
-                    partial(alignment.gradient, descent.Y),
-                    partial(attraction, graph, descent.Y, workers),
-                ]
-            )
-            move = partial(_move, descent, parts, exaggeration, momentum)
+            forces = [
+                partial(repulsion.gradient, descent.Y, strengths),
+                partial(calibration.near_gradient, descent.Y),
+                partial(alignment.gradient, descent.Y),
+                partial(attraction, graph, descent.Y, workers),
+            ]
+            move = partial(_move, descent, workers.run(forces), exaggeration, momentum)
             workers.over(len(start), _ROWS_PER_MOVE, move)
         if is_early:
             continue
@@ -197,9 +195,5 @@ def _swap(
 
 
 def _measure(Y: Floats, strata: list[Stratum], workers: Workers) -> float:
-    layouts = ((stratum, Layout.of(Y[stratum.rows], workers)) for stratum in strata)
-    return overall_leakage(
-        (grouping, layout.score(grouping))
-        for stratum, layout in layouts
-        for grouping in stratum.groupings
-    )
+    layouts = ((s.groupings, Layout.of(Y[s.rows], workers)) for s in strata)
+    return overall_leakage((g, layout.score(g)) for groupings, layout in layouts for g in groupings)

@@ -12,14 +12,7 @@ import numpy as np
 from unsee.arrays import Floats, Ints
 from unsee.embedding.affinities import calibrate, neighbor_count
 from unsee.embedding.fastmath import f32
-from unsee.embedding.nerv.objective import (
-    Row,
-    Sources,
-    Weights,
-    add_row,
-    new_scratch,
-    target_shares,
-)
+from unsee.embedding.nerv.objective import Row, Sources, Weights, add_row, allocate, target_shares
 from unsee.embedding.spaces import Space
 from unsee.embedding.tree import Opening, Tree, build_tree, gather, own_rows, student_opening
 from unsee.parallel import Workers, inlined, kernel
@@ -104,7 +97,7 @@ def _add_leaves(
         np.zeros((len(forces), most), f32),
     )
     bodies, p, log_p = np.empty(most, np.int64), np.empty(most, f32), np.empty(most, f32)
-    scratch, cost = new_scratch(most, n_groups), 0.0
+    scratch, cost = allocate(most, n_groups), 0.0
     for leaf in leaves:
         members = tree.order[tree.first[leaf] : tree.stop[leaf]]
         group = graph.groups[members[0]]

@@ -4,14 +4,7 @@ import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.embedding.affinities import calibrate
-from unsee.embedding.nerv.objective import (
-    Row,
-    Sources,
-    Weights,
-    add_row,
-    new_scratch,
-    target_shares,
-)
+from unsee.embedding.nerv.objective import Row, Sources, Weights, add_row, allocate, target_shares
 from unsee.embedding.spaces import Space
 from unsee.errors import InputError
 from unsee.parallel import Workers, kernel
@@ -78,7 +71,7 @@ def _add_rows(
     weights: Weights,
     exaggeration: float,
 ) -> float:
-    scratch = new_scratch(len(p), len(targets))
+    scratch = allocate(len(p), len(targets))
     cost, group = 0.0, 0
     for i in range(start, stop):
         while i >= sources.stops[group]:

@@ -61,9 +61,8 @@ def fit_nerv(
     descent = Descent(start[order])
     for step in range(n_steps):
         progress.report("Mapping", step, n_steps)
-        _, gradient = objective.evaluate(
-            descent.Y, widths, _EXAGGERATION if step < _EXAGGERATED_STEPS else 1.0
-        )
+        exaggeration = _EXAGGERATION if step < _EXAGGERATED_STEPS else 1.0
+        _, gradient = objective.evaluate(descent.Y, widths, exaggeration)
         momentum = 0.5 if step < _SLOW_STEPS else 0.8
         descent.step(gradient, rate=_RATE, momentum=momentum, longest=_LONGEST_STEP)
     cost, _ = objective.evaluate(descent.Y, widths)

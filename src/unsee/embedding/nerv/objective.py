@@ -75,7 +75,7 @@ def target_shares(counts: Ints, omega: float) -> Floats:
 
 
 @kernel
-def new_scratch(n_sources: int, n_groups: int) -> Scratch:
+def allocate(n_sources: int, n_groups: int) -> Scratch:
     return Scratch(
         np.empty(n_sources, f32),
         np.empty(n_sources, f32),
