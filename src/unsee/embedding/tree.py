@@ -15,7 +15,7 @@ _BALANCED_DEPTH = 64
 
 
 class Tree(NamedTuple):
-    """A *body* is a row, numbered by its place in `order`, or a node, numbered from n on.
+    """A *body* is a row, numbered by its index in `order`, or a node, numbered from n on.
 
     Node `k` holds the rows `order[first[k]:stop[k]]`. Its children are `child[k]` and the next
     node, or it is a leaf and `child[k]` is 0. The roots come first, and parents before children.

@@ -35,7 +35,7 @@ class Infeasibility:
     is_nested: bool = False
 
     def __str__(self) -> str:
-        return f"keeping {' and '.join(map(repr, self.culprits))} {self.reason}"
+        return f"keeping {' and '.join(map(repr, self.kept_names))} {self.reason}"
 
 
 @dataclass(frozen=True)

@@ -138,16 +138,12 @@ def _principal_components(X: Floats, count: int) -> Floats:
 
 
 def _descend(
-    graph: sparse.csr_array,
-    start: Floats,
-    strata: list[Stratum],
-    max_leakage: float,
-    workers: Workers,
+    graph: sparse.csr_array, Y: Floats, strata: list[Stratum], max_leakage: float, workers: Workers
 ) -> FittedMap:
-    schedule, descent = Schedule.of(len(start)), Descent(start)
-    repulsion = Repulsion(len(start), strata, workers)
+    schedule, descent = Schedule.of(len(Y)), Descent(Y)
+    repulsion = Repulsion(len(Y), strata, workers)
     calibration = Calibration(graph, strata, max_leakage, workers)
-    alignment = MeanAlignment(strata, start.shape[1], aim_for(max_leakage))
+    alignment = MeanAlignment(strata, Y.shape[1], aim_for(max_leakage))
     best = FittedMap(descent.Y, np.nan)
     for done in range(1, schedule.rounds + 1):
         is_early = done <= schedule.exaggerated
@@ -162,7 +158,7 @@ def _descend(
                 partial(attraction, graph, descent.Y, workers),
             ]
             move = partial(_move, descent, workers.run(forces), exaggeration, momentum)
-            workers.over(len(start), _ROWS_PER_MOVE, move)
+            workers.over(len(Y), _ROWS_PER_MOVE, move)
         if is_early:
             continue
         leakage = calibration.update(descent.Y, near=done >= schedule.near_from)
