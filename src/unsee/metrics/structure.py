@@ -98,17 +98,17 @@ def _mean_score(
     X: Floats, Y: Floats, groups: Any, score: _RowScore, min_rows: int, max_queries: int
 ) -> Floats:
     max_queries = check_count("max_queries", max_queries)
-    classes = read_classes(np.zeros(len(X)) if groups is None else groups, len(X), "groups")
-    large = np.flatnonzero(classes.counts >= min_rows)
-    if len(large) == 0:
+    members = [np.arange(len(X))]
+    if groups is not None:
+        label = read_classes(groups, len(X), "groups")
+        members = [np.flatnonzero(label.codes == code) for code in range(len(label.names))]
+    if not (large := [rows for rows in members if len(rows) >= min_rows]):
         raise InputError(f"This measure needs a group of {min_rows} rows. Use fewer neighbours.")
-    chosen = np.zeros(len(X), bool)
-    chosen[sample(np.flatnonzero(np.isin(classes.codes, large)), max_queries)] = True
+    chosen = sample(np.sort(np.concatenate(large)), max_queries)
     scores = []
-    for code in large:
-        rows = classes.codes == code
+    for rows in large:
         before, after = X[rows], Y[rows]
-        for queries in blocks(np.flatnonzero(chosen[rows]), len(before)):
+        for queries in blocks(np.flatnonzero(np.isin(rows, chosen)), len(rows)):
             scores.append(score(*(squared_distances(Z, queries) for Z in (before, after))))
     return np.concatenate(scores).mean(axis=0)
 
