@@ -71,7 +71,7 @@ def collect_statistics(source: Source) -> Statistics:
         )
     if not is_finite:
         raise InputError(
-            "X or the attribute holds numbers whose squares overflow. Scale them down."
+            "X or the attribute holds numbers too large to square. Scale them down."
         )
     return stats
 
