@@ -1,7 +1,7 @@
 """Ridge logistic regression on all the columns, for any number of classes.
 
 scikit-learn's Newton solvers reach the same optimum, but at this accuracy they take about twice as
-long for two classes, and no less for many.
+long or more for two classes, and are no faster for many.
 """
 
 from dataclasses import dataclass

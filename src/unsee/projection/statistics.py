@@ -70,9 +70,7 @@ def collect_statistics(source: Source) -> Statistics:
             for moments in stats.by_target.values()
         )
     if not is_finite:
-        raise InputError(
-            "X or the attribute holds numbers too large to square. Scale them down."
-        )
+        raise InputError("X or the attribute holds numbers too large to square. Scale them down.")
     return stats
 
 
