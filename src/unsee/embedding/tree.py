@@ -1,4 +1,4 @@
-"""A k-d tree of the map in any dimension, whose far nodes stand in for their rows (Barnes–Hut)."""
+"""A Barnes–Hut k-d tree of the map in any dimension, whose far nodes approximate their rows."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ _BALANCED_DEPTH = 64
 
 
 class Tree(NamedTuple):
-    """A *body* is a row, numbered by its place in `order`, or a node, numbered from n on.
+    """A *body* is a row, numbered by its index in `order`, or a node, numbered from n on.
 
     Node `k` holds the rows `order[first[k]:stop[k]]`. Its children are `child[k]` and the next
     node, or it is a leaf and `child[k]` is 0. The roots come first, and parents before children.
@@ -35,7 +35,7 @@ class Tree(NamedTuple):
 
 
 class Opening(NamedTuple):
-    """When a node may stand in for its rows, seen from a leaf at a distance `gap`.
+    """The opening criterion: when a node may replace its rows, for a leaf at a distance `gap`.
 
     It may if its radius is below `smooth`, a length over which the kernel is nearly linear, or if
     it is beyond `reach` and its radius is below `angle · gap`.
@@ -76,16 +76,14 @@ def gather(tree: Tree, root: int, leaf: int, opening: Opening, bodies: Ints, cou
         node = stack[depth]
         if node == leaf:
             continue
-        if _may_stand_in(tree, node, leaf, opening):
+        if _is_approximable(tree, node, leaf, opening):
             bodies[count] = n + node
             count += 1
         elif tree.child[node]:
             stack[depth], stack[depth + 1] = tree.child[node], tree.child[node] + 1
             depth += 2
         else:
-            for row in range(tree.first[node], tree.stop[node]):
-                bodies[count] = row
-                count += 1
+            count = own_rows(tree, node, bodies, count)
     return count
 
 
@@ -99,7 +97,7 @@ def own_rows(tree: Tree, leaf: int, bodies: Ints, count: int) -> int:
 
 
 @inlined
-def _may_stand_in(tree: Tree, node: int, leaf: int, opening: Opening) -> bool:
+def _is_approximable(tree: Tree, node: int, leaf: int, opening: Opening) -> bool:
     if tree.first[node] <= tree.first[leaf] < tree.stop[node]:
         return False
     n, squared = len(tree.order), f32(0)

@@ -1,4 +1,4 @@
-"""The point of a convex cone that is nearest to a target: the one solver behind separability."""
+"""Projection onto a convex cone, by non-negative least squares: the solver behind separability."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -17,20 +17,20 @@ _PIVOTS_PER_CANDIDATE = 30
 class ConePoint:
     """`target = weights @ generators[rows] + residual`, with positive weights.
 
-    `lean` is `generators @ residual`.
+    `dual` is `generators @ residual`: positive for the rows that would shorten the residual.
     """
 
     rows: Ints
     weights: Floats
     residual: Floats
-    lean: Floats
+    dual: Floats
 
 
 def approach(generators: Floats, target: Floats, start: Ints | None = None) -> Iterator[ConePoint]:
     """Ever nearer points of the cone that the rows of `generators` span, ending with the nearest.
 
-    Each round solves non-negative least squares on a working set, then swaps in the rows that
-    lean most towards the residual. At the end none does: `generators @ residual <= 0`.
+    Each round solves non-negative least squares on a working set, then swaps in the rows with the
+    largest `dual`. At the end `generators @ residual <= 0`.
     """
     n, width = generators.shape
     # With n / width rows, solving costs about as much as the pass over all rows that follows it.
@@ -42,12 +42,12 @@ def approach(generators: Floats, target: Floats, start: Ints | None = None) -> I
     while True:
         point = _solve(generators, working, target)
         yield point
-        if point.lean.max() <= max(point.lean[working].max(), 0):
+        if point.dual.max() <= max(point.dual[working].max(), 0):
             return
         # Rows leave only after progress, so that rounding cannot make the rounds cycle.
         distance = float(np.linalg.norm(point.residual))
         staying = point.rows if distance < least else working
-        working = np.union1d(staying, np.argpartition(point.lean, -size)[-size:])
+        working = np.union1d(staying, np.argpartition(point.dual, -size)[-size:])
         least = min(least, distance)
 
 

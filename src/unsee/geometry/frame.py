@@ -1,4 +1,4 @@
-"""The tolerances, and the coordinates in which they are the same for every column."""
+"""Tolerances, and the normalised coordinates in which they are the same for every column."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ OPTIMALITY = 1e-6
 
 @dataclass(frozen=True)
 class Frame:
-    """Centres two point sets and gives each column a unit close to its range.
+    """A normalisation of two point sets: centred, with each column's unit close to its range.
 
     `noise @ abs(normal)` is the narrowest gap between the sets that a separator may leave: more
     than twice the rounding error of `point @ normal`. `unit` is wide enough that hulls which no
@@ -40,15 +40,15 @@ class Frame:
         unit[unit == 0] = unit[unit > 0].min(initial=1.0)
         return cls(low + extent / 2, unit, rounding + RESOLUTION * unit, extent)
 
-    def place(self, *sets: Floats) -> Floats:
-        """The sets in this frame's coordinates, one below the other."""
-        placed = np.vstack(sets)
-        placed -= self.centre
-        placed /= self.unit
-        return placed
+    def normalize(self, *sets: Floats) -> Floats:
+        """The sets in normalised coordinates, stacked."""
+        normalized = np.vstack(sets)
+        normalized -= self.centre
+        normalized /= self.unit
+        return normalized
 
     def score_axes(self, normals: Floats) -> Floats:
-        """Orthonormal rows along which placed points show their scores, and nothing else."""
+        """An orthonormal basis of the span of `normals`, in normalised coordinates."""
         return row_basis(normals * self.unit)
 
     def score_basis(self, normals: Floats) -> Floats:
@@ -60,14 +60,14 @@ class Frame:
         return orthonormal(independent(removed, 1 / self.unit))
 
     def reads_scores(self, normal: Floats, normals: Floats) -> bool:
-        """Whether the classifier with this `normal` looks at nothing but the scores."""
-        placed = normal * self.unit
-        outside = project_out(placed, self.score_axes(normals))
-        return bool(np.linalg.norm(outside) <= OPTIMALITY * np.linalg.norm(placed))
+        """Whether `normal` lies in the span of `normals`, and so depends on the scores alone."""
+        normalized = normal * self.unit
+        outside = project_out(normalized, self.score_axes(normals))
+        return bool(np.linalg.norm(outside) <= OPTIMALITY * np.linalg.norm(normalized))
 
-    def flatten(self, placed: Floats, removed: Floats) -> Floats:
-        """Placed points or vectors after a projection along the rows of `removed`."""
-        return project_out(placed, row_basis(removed / self.unit))
+    def project(self, normalized: Floats, removed: Floats) -> Floats:
+        """Normalised points or vectors after a projection along the rows of `removed`."""
+        return project_out(normalized, row_basis(removed / self.unit))
 
 
 def row_basis(vectors: Floats) -> Floats:
@@ -78,7 +78,7 @@ def row_basis(vectors: Floats) -> Floats:
 
 
 def independent(vectors: Floats, scale: Floats) -> Floats:
-    """Independent mixes of `vectors` with their span, which is judged on `vectors * scale`."""
+    """Independent combinations of `vectors` with their span, judged on `vectors * scale`."""
     sizes = np.abs(vectors * scale).max(axis=1)
     vectors = vectors[sizes > 0] / sizes[sizes > 0, None]
     mixes, singular, _ = np.linalg.svd(vectors * scale, full_matrices=False)
@@ -107,12 +107,12 @@ def project_out(points: Floats, basis: Floats) -> Floats:
     return points - (points @ basis.T) @ basis
 
 
-def principal_axes(placed: Floats) -> Floats:
-    """Rows along which placed points have unit covariance, less those in which they are flat."""
-    centred = placed - placed.mean(axis=0)
+def principal_axes(normalized: Floats) -> Floats:
+    """A whitening transform of normalised points, without the axes along which they are flat."""
+    centred = normalized - normalized.mean(axis=0)
     _, singular, axes = np.linalg.svd(np.linalg.qr(centred, mode="r"), full_matrices=False)
     is_thick = np.ptp(centred @ axes.T, axis=0) > TOLERANCE
-    return axes[is_thick] * (np.sqrt(len(placed)) / singular[is_thick, None])
+    return axes[is_thick] * (np.sqrt(len(normalized)) / singular[is_thick, None])
 
 
 def signed_rows(coordinates: Floats, n_positive: int) -> Floats:

@@ -43,8 +43,8 @@ class SvmOverlap:
     penalty: float
     removed: Floats
 
-    def pull(self, P: Floats, Q: Floats) -> Floats:
-        """m = Σ αᵢ yᵢ xᵢ, for the dual weights α. What `removed` leaves of it is 2λ·normal."""
+    def dual_vector(self, P: Floats, Q: Floats) -> Floats:
+        """m = Σ αᵢ yᵢ xᵢ, for the dual weights α. Projected along `removed`, it is 2λ·normal."""
         return self.weights[: len(P)] @ (P - P[0]) - self.weights[len(P) :] @ (Q - P[0])
 
     def verify(self, P: Any, Q: Any) -> bool:
@@ -56,8 +56,8 @@ class SvmOverlap:
         heights = np.concatenate([P @ self.normal - self.offset, self.offset - Q @ self.normal])
         cost = self.penalty * self.normal @ self.normal + np.maximum(1 - heights, 0).mean()
         frame = Frame.around(P, Q)
-        pull = project_out(self.pull(P, Q), frame.removed_basis(self.removed))
-        bound = self.weights.sum() - pull @ pull / (4 * self.penalty)
+        dual_vector = project_out(self.dual_vector(P, Q), frame.removed_basis(self.removed))
+        bound = self.weights.sum() - dual_vector @ dual_vector / (4 * self.penalty)
         rounding = RESOLUTION + frame.noise @ np.abs(self.normal)
         return bool(
             are_orthogonal(self.normal[None], self.removed)
@@ -94,8 +94,8 @@ def warn_if_unproven(result: SvmOverlap, P: Floats, Q: Floats) -> SvmOverlap:
     """`result`, with a warning if it fails its own check."""
     if not result.verify(P, Q):
         warnings.warn(
-            "Rounding hides whether this SVM is the best, so its cost is only an upper bound on "
-            "the overlap. Bring the columns to like scales, or raise the penalty.",
+            "Rounding error prevents a proof that this SVM is optimal, so its cost is only an "
+            "upper bound on the overlap. Standardise the columns, or raise the penalty.",
             UnseeWarning,
             stacklevel=3,
         )

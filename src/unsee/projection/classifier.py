@@ -1,4 +1,8 @@
-"""Ridge logistic regression on all the columns, for any number of classes."""
+"""Ridge logistic regression on all the columns, for any number of classes.
+
+scikit-learn's Newton solvers reach the same optimum, but at this accuracy they take about twice as
+long or more for two classes, and are no faster for many.
+"""
 
 from dataclasses import dataclass
 
@@ -9,8 +13,8 @@ from unsee.arrays import Floats
 from unsee.labels import Classes
 from unsee.projection.logistic import log_probabilities
 
-_SETTLED = 1e-9
-"""The gain in loss for each row that a step must promise."""
+_CONVERGED = 1e-9
+"""Stop at this squared Newton decrement per row."""
 
 _MAX_STEPS = 50
 _MAX_HALVINGS = 30
@@ -32,7 +36,7 @@ def logistic_normals(X: Floats, label: Classes) -> Floats:
     for _ in range(_MAX_STEPS):
         gradient = problem.gradient(weights, probabilities)
         step = problem.newton_step(probabilities, gradient)
-        if (step * gradient).sum() <= _SETTLED * len(X):
+        if (step * gradient).sum() <= _CONVERGED * len(X):
             break
         for _ in range(_MAX_HALVINGS):
             lower, probabilities = problem.loss(weights - step)
@@ -48,7 +52,7 @@ def logistic_normals(X: Floats, label: Classes) -> Floats:
 class _Problem:
     """The first class has the logit 0. Arrays over classes and rows have the classes first.
 
-    Curvatures only steer the search, so the `single`-precision design serves for them.
+    The Hessian only sets the search direction, so it uses the `single`-precision design.
     """
 
     design: Floats
@@ -73,7 +77,7 @@ class _Problem:
         p = probabilities.astype(np.float32)
         inverses = np.array([self._inverse_hessian(row) for row in probabilities])
 
-        def curve(flat: Floats) -> Floats:
+        def hessian_product(flat: Floats) -> Floats:
             weights = flat.reshape(gradient.shape)
             rises = p * (weights.astype(np.float32) @ self.single.T)
             return ((rises - p * rises.sum(axis=0)) @ self.single + self._ridge(weights)).ravel()
@@ -81,11 +85,11 @@ class _Problem:
         def precondition(flat: Floats) -> Floats:
             return (inverses @ flat.reshape(*gradient.shape, 1)).ravel()
 
-        hessian, guide = (
+        hessian, M = (
             LinearOperator((gradient.size,) * 2, action, dtype=np.float64)
-            for action in (curve, precondition)
+            for action in (hessian_product, precondition)
         )
-        step, _ = cg(hessian, gradient.ravel(), rtol=_STEP_ACCURACY, maxiter=_MAX_STEPS, M=guide)
+        step, _ = cg(hessian, gradient.ravel(), rtol=_STEP_ACCURACY, maxiter=_MAX_STEPS, M=M)
         return step.reshape(gradient.shape)
 
     def _inverse_hessian(self, p: Floats) -> Floats:

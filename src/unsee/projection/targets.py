@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.errors import ImpossibleError
-from unsee.labels import Classes, Label, Quantity, check_varies
-from unsee.projection.obstacles import Inquiry, Obstacle
-from unsee.projection.overview import Overview, Place, Tally
+from unsee.labels import Label, Quantity, check_classes, check_quantity
+from unsee.projection.feasibility import FeasibilityCheck, Infeasibility
+from unsee.projection.statistics import LabelMoments, Statistics, Target
 from unsee.roles import Labels
 
 MIN_SUBGROUP_ROWS = 20
@@ -17,7 +17,7 @@ MIN_SUBGROUP_ROWS = 20
 
 @dataclass(frozen=True)
 class Subgroup:
-    """How one hidden label fared in one subgroup: its floor, or why it was not hidden there."""
+    """The outcome for one hidden label in one subgroup: its floor, or why it was not hidden."""
 
     name: str
     attribute: str
@@ -26,48 +26,50 @@ class Subgroup:
     problem: str | None
 
 
-def check_hidden(labels: Labels, overview: Overview) -> None:
+def check_hidden(labels: Labels, stats: Statistics) -> None:
     """Refuse a hidden label that tells no two rows apart."""
     for attribute, label in enumerate(labels.hidden):
-        check_varies(_outline(label, overview.tallies.get(Place(attribute, None))))
+        moments = stats.by_target.get(Target(attribute, None))
+        if moments and isinstance(label, Quantity):
+            check_quantity(label.name, moments.zz.n, moments.zz.scatter[0, 0])
+        else:
+            check_classes(label.name, _present(label, moments))
 
 
-def impossible(hidden: Label, obstacle: Obstacle) -> ImpossibleError:
-    """The error for an obstacle that holds on all rows."""
-    which = "that label" if len(obstacle.culprits) == 1 else "one of those labels"
+def impossible(hidden: Label, cause: Infeasibility) -> ImpossibleError:
+    """The error for an infeasibility that holds on all rows."""
+    which = "that label" if len(cause.kept_names) == 1 else "one of those labels"
     return ImpossibleError(
-        f"No projection can hide {hidden.name!r}: {obstacle}. Stop keeping {which}."
+        f"No projection can hide {hidden.name!r}: {cause}. Stop keeping {which}."
     )
 
 
 def screen_subgroups(
-    labels: Labels, overview: Overview, inquiry: Inquiry | None
-) -> Iterator[tuple[Place, Subgroup]]:
-    """A record of each label in each subgroup, with its problem if it has one, and no floor yet."""
+    labels: Labels, stats: Statistics, check: FeasibilityCheck | None
+) -> Iterator[tuple[Target, Subgroup]]:
+    """A record of each label in each subgroup, with any reason to skip it, and no floor yet."""
     for attribute, label in enumerate(labels.hidden):
         for code, name in enumerate(labels.subgroups.names if labels.subgroups else ()):
-            place = Place(attribute, code)
-            tally = overview.tallies.get(place)
-            n_rows = tally.own.n if tally else 0
-            problem = _problem(_outline(label, tally), n_rows)
-            if problem is None and inquiry and (obstacle := inquiry.obstacle(place)):
-                problem = str(obstacle)
-            yield place, Subgroup(name, label.name, n_rows, None, problem)
+            target = Target(attribute, code)
+            moments = stats.by_target.get(target)
+            n_rows = moments.zz.n if moments else 0
+            problem = _problem(label, moments, n_rows)
+            if problem is None and check and (cause := check.infeasibility(target)):
+                problem = str(cause)
+            yield target, Subgroup(name, label.name, n_rows, None, problem)
 
 
-def _outline(label: Label, tally: Tally | None) -> Label:
-    """A short label that has the classes of the tallied rows, or varies if their values do."""
-    if tally is None:
-        return Quantity(label.name, np.empty(0))
-    if isinstance(label, Quantity):
-        return Quantity(label.name, np.array([0, tally.own.scatter[0, 0]]))
-    present = np.flatnonzero(tally.own.left > 0)
-    return Classes(label.name, present, label.names).take(np.arange(len(present)))
+def _present(label: Label, moments: LabelMoments | None) -> list[str]:
+    """The names of the classes that occur in the rows behind `moments`."""
+    if moments is None or isinstance(label, Quantity):
+        return []
+    return [label.names[code] for code in np.flatnonzero(moments.zz.mean_a > 0)]
 
 
-def _problem(outline: Label, n_rows: int) -> str | None:
-    if n_rows < MIN_SUBGROUP_ROWS:
+def _problem(label: Label, moments: LabelMoments | None, n_rows: int) -> str | None:
+    if moments is None or n_rows < MIN_SUBGROUP_ROWS:
         return f"too small: {n_rows} rows, and {MIN_SUBGROUP_ROWS} are needed"
-    if isinstance(outline, Quantity):
-        return None if outline.values.any() else "one value only"
-    return f"one group only ({outline.names[0]!r})" if len(outline.names) == 1 else None
+    if isinstance(label, Quantity):
+        return None if moments.zz.scatter[0, 0] else "one value only"
+    present = _present(label, moments)
+    return f"one group only ({present[0]!r})" if len(present) == 1 else None

@@ -1,8 +1,8 @@
-"""Place new rows in a finished map, each by itself.
+"""Out-of-sample extension: place new rows in a fitted map, each independently of the others.
 
-A row first goes where its nearest training rows are densest on the map. That alone would heap each
-group's new rows on that group's old ones. So the row draws a few spots nearby, and takes one where
-its own group is not crowded.
+A row first goes to the mode of its nearest training rows on the map. That alone would heap each
+group's new rows on that group's old ones. So it draws a few candidate positions nearby, and takes
+one where its own group is not crowded.
 """
 
 from collections.abc import Iterator
@@ -22,19 +22,19 @@ from unsee.parallel import Workers, kernel
 
 _NEIGHBORS, _PERPLEXITY = 15, 5.0
 _MEAN_SHIFTS = 10
-_SPOTS = 8
+_CANDIDATES = 8
 _SPACING_RANK = 8
 _CROWDING = ((8, 2.5), (32, 8.0))
-"""Numbers of neighbours on the map, and what a spot costs if they are all of the row's group."""
+"""Numbers of neighbours on the map, and a candidate's cost if they are all of the row's group."""
 _ROWS_PER_TASK = 2048
 
 
 @dataclass(frozen=True)
 class Atlas:
-    """A map `Y`, with the `points` and the `groups` (rows × attributes) that it was made from.
+    """A fitted map `Y`, with the `points` and `groups` (rows × attributes) that it was made from.
 
-    `points` is None if only distances were given. `scatter` is how far spots are drawn, in units
-    of the map's local spacing.
+    `points` is None if only distances were given. `scatter` is the standard deviation of the
+    candidate positions, in units of the map's local spacing.
     """
 
     Y: Floats
@@ -47,7 +47,7 @@ class Atlas:
 
         A row is placed among the rows that share its groups, as far as it has any. A copy of such
         a row lands exactly on it. But a row that repeats in the map's input is placed without its
-        groups: a spot for each group's copies would tell them apart perfectly.
+        groups: a position for each group's copies would tell them apart perfectly.
         """
         groups = np.where(self._repeats(X)[:, None], MISSING, groups)
         placed = np.empty((len(X), self.Y.shape[1]))
@@ -55,9 +55,9 @@ class Atlas:
             nearest, squared = self._nearest(X[rows], np.flatnonzero(peers), workers)
             p = np.exp(calibrate(squared, _PERPLEXITY, workers).log_p)
             modes = _modes(self.Y[nearest], p)
-            draws = _draws(self._near_origin(X[rows]), (_SPOTS, modes.shape[1] + 1))
-            spots = self._pick_spots(modes, draws, peers, workers)
-            placed[rows] = np.where(squared[:, :1] == 0, self.Y[nearest[:, 0]], spots)
+            draws = _draws(self._near_origin(X[rows]), (_CANDIDATES, modes.shape[1] + 1))
+            chosen = self._choose(modes, draws, peers, workers)
+            placed[rows] = np.where(squared[:, :1] == 0, self.Y[nearest[:, 0]], chosen)
         return placed
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -79,7 +79,7 @@ class Atlas:
         return hashes[counts > 1]
 
     def _near_origin(self, X: Floats) -> Floats:
-        """An offset would leave `_hashes` no digits to tell rows apart by."""
+        """`X` less the first training row: a large offset would leave `_hashes` no digits."""
         return X if self.points is None else X - self.points[0]
 
     def _repeats(self, X: Floats) -> Bools:
@@ -109,25 +109,25 @@ class Atlas:
         nearest, squared = self._indexes[key].search(X, k, workers)
         return among[nearest], squared
 
-    def _pick_spots(self, modes: Floats, draws: Floats, peers: Bools, workers: Workers) -> Floats:
-        """Sample spots with odds exp(−crowding): the largest of those logs plus Gumbel noise."""
+    def _choose(self, modes: Floats, draws: Floats, peers: Bools, workers: Workers) -> Floats:
+        """Sample a candidate with odds exp(−crowding), by the Gumbel-max trick."""
         ranks = range(1, min(_CROWDING[-1][0], len(self.Y)) + 1)
 
         def pick_span(start: int, stop: int) -> Floats:
             spacing = self._layout.query(modes[start:stop], [min(_SPACING_RANK, len(self.Y))])[0]
             offsets = self.scatter * spacing[:, :, None] * ndtri(draws[start:stop, :, 1:])
-            spots = modes[start:stop, None] + offsets
+            candidates = modes[start:stop, None] + offsets
             scores = -np.log(-np.log(draws[start:stop, :, 0]))
             if not peers.all():
-                own = peers[self._layout.query(spots, ranks)[1]]
+                own = peers[self._layout.query(candidates, ranks)[1]]
                 scores -= sum(cost * own[:, :, :k].mean(axis=2) for k, cost in _CROWDING)
-            return spots[np.arange(len(spots)), scores.argmax(axis=1)]
+            return candidates[np.arange(len(candidates)), scores.argmax(axis=1)]
 
         return np.vstack(workers.over(len(modes), _ROWS_PER_TASK, pick_span))
 
 
 def scatter_for(max_leakage: float) -> float:
-    """About one spacing at the default limit, and none for a map that hides nothing."""
+    """`Atlas.scatter`: about one spacing at the default limit, and 0 for a plain map."""
     return 2.25 * (1 - max_leakage)
 
 
@@ -160,14 +160,14 @@ def _modes(anchors: Floats, p: Floats) -> Floats:
     for i in range(n):
         least, best = np.inf, 0
         for candidate in range(k):
-            _spreads(anchors[i], anchors[i, candidate], spreads)
+            _inverse_kernel(anchors[i], anchors[i, candidate], spreads)
             cost = 0.0
             for j in range(k):
                 cost += p[i, j] * np.log(spreads[j])
             if cost < least:
                 least, best = cost, candidate
         for shift in range(_MEAN_SHIFTS):
-            _spreads(anchors[i], modes[i] if shift else anchors[i, best], spreads)
+            _inverse_kernel(anchors[i], modes[i] if shift else anchors[i, best], spreads)
             for axis in range(n_axes):
                 moment = total = 0.0
                 for j in range(k):
@@ -178,7 +178,7 @@ def _modes(anchors: Floats, p: Floats) -> Floats:
 
 
 @kernel
-def _spreads(anchors: Floats, y: Floats, spreads: Floats) -> None:
+def _inverse_kernel(anchors: Floats, y: Floats, spreads: Floats) -> None:
     for j in range(len(anchors)):
         spreads[j] = 1
         for axis in range(len(y)):
