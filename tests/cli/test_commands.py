@@ -197,7 +197,7 @@ def test_bad_input_exits_with_2(people, run, tmp_path, command, arguments, messa
 
 
 def test_interruption_is_quiet(people, run, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("unsee.cli.running.scan_file", interrupt)

@@ -52,15 +52,16 @@ class Task:
         The search is exact, to share no blind spot with a map's. A map is never sampled: that
         would thin it, and small clumps of one group would go unseen.
         """
-        fold = self.fold
-        if fold.X.shape[1] > MAP_COLUMNS:
-            rows = self.train
+        fold, rows = self.fold, self.train
+        is_wide = fold.X.shape[1] > MAP_COLUMNS
+        if not is_wide:
+            rows = np.concatenate([fold.train, fold.test]) if fold.leave_one_out else fold.train
+        count = min(max(1, min(MAX_NEIGHBORS, len(rows) // 4)) + 1, len(rows))
+        if is_wide:
             points, queries = self.standardised(rows)
-            search = NearestNeighbors(n_neighbors=min(MAX_NEIGHBORS, len(rows)), algorithm="brute")
+            search = NearestNeighbors(n_neighbors=count, algorithm="brute")
             return rows, search.fit(points).kneighbors(queries, return_distance=False)
-        rows = np.concatenate([fold.train, fold.test]) if fold.leave_one_out else fold.train
-        ranks = range(1, min(MAX_NEIGHBORS + 1, len(rows)) + 1)
-        found = KDTree(fold.X[rows]).query(fold.X[self.test], ranks)[1]
+        found = KDTree(fold.X[rows]).query(fold.X[self.test], range(1, count + 1))[1]
         # Among equal points, a row need not be its own first neighbour, nor be found at all.
         itself_last = np.argsort(rows[found] == self.test[:, None], axis=1, kind="stable")
         return rows, np.take_along_axis(found, itself_last, axis=1)
