@@ -28,7 +28,6 @@ from map_speed import (
     umap,
 )
 from public_data import judge, judge_features
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline

@@ -11,8 +11,7 @@ from sklearn.base import OneToOneFeatureMixin
 
 import unsee
 from unsee.arrays import Floats
-from unsee.cli.audit_options import AuditOutputs
-from unsee.cli.options import ColumnOptions, ReadingOptions
+from unsee.cli.options import AuditOutputs, ColumnOptions, FitOptions, ReadingOptions
 from unsee.cli.running import run_method
 from unsee.estimators.base import Method
 from unsee.messages import as_command
@@ -53,11 +52,9 @@ def test_a_toy_method_is_fitted_saved_loaded_applied_and_audited(people, run, ca
     monkeypatch.setitem(KINDS, "Centring", Centring)
     people.assign(age=(people.age - 40) * np.where(people.sex == "M", 9, 1)).to_csv("people.csv")
     options = ColumnOptions(hide=["sex"]), ReadingOptions(), AuditOutputs(report=Path("r.html"))
-    files = {"out": Path("out.csv"), "model": Path("m.unsee")}
+    fit = FitOptions(out=Path("out.csv"), model=Path("m.unsee"))
     with as_command():
-        run_method(
-            Centring(), Path("people.csv"), *options, **files, seed=0, jobs=1, scheduler=None
-        )
+        run_method(Centring(), Path("people.csv"), fit, *options)
     printed = capsys.readouterr()
     assert "It holds the fitted rows" in printed.err
     assert "Next: Centring leaves the spread. Try --scale." in printed.out

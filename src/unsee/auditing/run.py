@@ -33,10 +33,8 @@ def audit_transformer(data: AuditData, transformer: Any, X: Any, given: dict[str
     steps, labels, name = leaves(transformer), data.labels, type(transformer).__name__
     is_own = [isinstance(step, Estimator) for step in steps]
     if any(is_own):
-        given = given | {
-            "sensitive_features": list(labels.hidden),
-            "within": list(labels.within) or None,
-        }
+        hidden, within = list(labels.hidden), list(labels.within) or None
+        given = given | {"sensitive_features": hidden, "within": within}
     y = (list(labels.kept) or None) if all(is_own) else given["y"]  # Every step gets `y`.
     metadata = {key: value for key, value in given.items() if key != "y" and value is not None}
     refitter = Refitter(transformer, X, y, metadata, len(data.X))

@@ -35,9 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print_note(line)
         return _IMPOSSIBLE if isinstance(error, ImpossibleError) else _BAD_INPUT
     except MemoryError:
-        print_note(
-            "Error: Out of memory. Use fewer rows, or --ignore columns with many categories."
-        )
+        print_note("Error: Out of memory. Use fewer rows, or --ignore columns of many categories.")
         return _BAD_INPUT
     except KeyboardInterrupt:
         print_note("Interrupted.")

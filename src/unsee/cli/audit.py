@@ -1,21 +1,20 @@
 """`unsee audit`: how well the hidden columns can be read from a file as it stands."""
 
-from unsee.cli.audit_options import PRINT_ONLY, AuditOutputs, MaxLeakage, Within
-from unsee.cli.options import NO_COLUMNS, SNIFFED, ColumnOptions, File, Jobs, ReadingOptions, Seed
+from unsee.cli import options
 from unsee.cli.terminal import showing_progress
 
 
 def audit(
-    file: File,
+    file: options.File,
     /,
     *,
-    columns: ColumnOptions = NO_COLUMNS,
-    within: Within = None,
-    max_leakage: MaxLeakage = 0.55,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    outputs: AuditOutputs = PRINT_ONLY,
-    reading: ReadingOptions = SNIFFED,
+    columns: options.ColumnOptions = options.NO_COLUMNS,
+    within: options.Within = None,
+    max_leakage: options.MaxLeakage = 0.55,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    outputs: options.AuditOutputs = options.PRINT_ONLY,
+    reading: options.ReadingOptions = options.SNIFFED,
 ) -> int:
     """Measure how well the hidden columns can be read from the rest of a table or a map.
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from unsee.auditing.result import Audit, as_lines, as_page, is_shown_within, write_text
-from unsee.cli.audit_options import AuditOutputs
+from unsee.cli.options import AuditOutputs
 from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError
 from unsee.labels import Label, as_classes

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from unsee import progress
-from unsee.cli.audit_options import AuditOutputs
-from unsee.cli.options import Jobs, Seed
+from unsee.cli.options import AuditOutputs, Jobs, Seed
 from unsee.cli.terminal import print_result, showing_progress
 
 
@@ -16,9 +15,7 @@ def demo(*, report: Path = Path("unsee-demo.html"), seed: Seed = 0, jobs: Jobs =
     report
         Where to write the report.
     """
-    print_result(
-        "The Syn data: 1,000 rows of 5 numbers. Columns x0 to x2 hold three sensitive groups."
-    )
+    print_result("1,000 generated rows of 5 numbers. Columns x0 to x2 hold three groups to hide.")
     print_result("Columns x3 and x4 hold three clusters, which the map is told nothing about.")
     outputs = AuditOutputs(report=report)
     with showing_progress():

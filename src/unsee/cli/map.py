@@ -1,40 +1,27 @@
 """`unsee map`: a map of the rows on which the hidden columns cannot be made out."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from unsee.cli.audit_options import PRINT_ONLY, AuditOutputs, MaxLeakage
-from unsee.cli.options import (
-    METHOD,
-    NO_COLUMNS,
-    SNIFFED,
-    ColumnOptions,
-    File,
-    Jobs,
-    Model,
-    Out,
-    ReadingOptions,
-    Scheduler,
-    Seed,
-)
+from unsee.cli import options
+from unsee.cli.options import METHOD
+
+_Perplexity = Annotated[float, Parameter(group=METHOD, validator=validators.Number(gt=1))]
+_Dimensions = Annotated[int, Parameter(group=METHOD, validator=validators.Number(gte=1))]
 
 
 def map_file(
-    file: File,
+    file: options.File,
     /,
     *,
-    out: Out,
-    columns: ColumnOptions = NO_COLUMNS,
-    model: Model = None,
-    max_leakage: MaxLeakage = 0.55,
-    perplexity: Annotated[float, Parameter(group=METHOD, validator=validators.Number(gt=1))] = 20,
-    dimensions: Annotated[int, Parameter(group=METHOD, validator=validators.Number(gte=1))] = 2,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    outputs: AuditOutputs = PRINT_ONLY,
-    reading: ReadingOptions = SNIFFED,
+    fit: options.FitOptions,
+    columns: options.ColumnOptions = options.NO_COLUMNS,
+    max_leakage: options.MaxLeakage = 0.55,
+    perplexity: _Perplexity = 20,
+    dimensions: _Dimensions = 2,
+    outputs: options.AuditOutputs = options.PRINT_ONLY,
+    reading: options.ReadingOptions = options.SNIFFED,
 ) -> int:
     """Map the rows so that similar ones are close and the hidden groups are mixed.
 
@@ -48,12 +35,5 @@ def map_file(
     from unsee import FairMap
     from unsee.cli.running import run_method
 
-    method = FairMap(dimensions, perplexity, max_leakage, seed, jobs or -1)
-    shared: dict[str, Any] = {
-        "out": out,
-        "model": model,
-        "seed": seed,
-        "jobs": jobs,
-        "scheduler": scheduler,
-    }
-    return run_method(method, file, columns, reading, outputs, max_leakage=max_leakage, **shared)
+    method = FairMap(dimensions, perplexity, max_leakage, fit.seed, fit.jobs or -1)
+    return run_method(method, file, fit, columns, reading, outputs, max_leakage=max_leakage)

@@ -9,6 +9,7 @@ from cyclopts import Group, Parameter, validators
 COLUMNS = Group("Columns (each option but --id and --labels can be repeated)", sort_key=1)
 METHOD = Group("Method", sort_key=2)
 _READING = Group("Reading the file", sort_key=3)
+_AUC = validators.Number(gte=0.5, lte=1)
 
 File: TypeAlias = Annotated[
     Path,
@@ -40,14 +41,49 @@ Jobs: TypeAlias = Annotated[
         validator=validators.Number(gte=1),
     ),
 ]
-Model: TypeAlias = Annotated[
-    Path | None, Parameter(help="Also save the fitted model here, for unsee apply.")
-]
 Scheduler: TypeAlias = Annotated[
     str | None,
     Parameter(help="Compute on the Dask cluster at this address.", group=METHOD, metavar="ADDRESS"),
 ]
 Columns: TypeAlias = Annotated[list[str], Parameter(metavar="COL", show_default=False)]
+MaxLeakage: TypeAlias = Annotated[
+    float,
+    Parameter(
+        help="How readable a hidden column may stay, as an AUC: 0.5 is chance, 1 is certain.",
+        group=METHOD,
+        metavar="AUC",
+        validator=_AUC,
+    ),
+]
+Within: TypeAlias = Annotated[list[str] | None, Parameter(group=COLUMNS, metavar="COL")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    """Where a fit runs, and where its results go."""
+
+    out: Out
+    model: Path | None = None
+    """Also save the fitted model here, for unsee apply."""
+    seed: Seed = 0
+    jobs: Jobs = None
+    scheduler: Scheduler = None
+
+
+@Parameter(name="*", group=Group("The audit", sort_key=2.5))
+@dataclass(frozen=True, kw_only=True)
+class AuditOutputs:
+    """Where the audit goes, besides standard output."""
+
+    report: Path | None = None
+    """Write the audit as one offline HTML file. It contains the hidden values."""
+    no_rows: Annotated[bool, Parameter(show_default=False)] = False
+    """Leave the maps, and so all row-level data, out of the report."""
+    json: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None
+    """Write the audit as JSON, or with - print that in place of the text."""
+    fail_above: Annotated[float | None, Parameter(metavar="AUC", validator=_AUC)] = None
+    """Exit with status 1 if a hidden column is read at an AUC above this, or cannot be measured."""
 
 
 @Parameter(name="*", group=COLUMNS)
@@ -104,3 +140,4 @@ class ReadingOptions(LayoutOptions):
 
 SNIFFED = ReadingOptions()
 NO_COLUMNS = ColumnOptions()
+PRINT_ONLY = AuditOutputs()

@@ -1,42 +1,26 @@
 """`unsee project`: features from which linear models cannot read the hidden columns."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from unsee.cli.audit_options import PRINT_ONLY, AuditOutputs, Within
-from unsee.cli.options import (
-    METHOD,
-    NO_COLUMNS,
-    SNIFFED,
-    ColumnOptions,
-    File,
-    Jobs,
-    Model,
-    Out,
-    ReadingOptions,
-    Scheduler,
-    Seed,
-)
+from unsee.cli import options
+from unsee.cli.options import METHOD
 
 
 def project(
-    file: File,
+    file: options.File,
     /,
     *,
-    out: Out,
-    columns: ColumnOptions = NO_COLUMNS,
-    within: Within = None,
-    model: Model = None,
+    fit: options.FitOptions,
+    columns: options.ColumnOptions = options.NO_COLUMNS,
+    within: options.Within = None,
     method: Annotated[
         Literal["balanced", "kirchberger", "max_overlap"], Parameter(group=METHOD)
     ] = "balanced",
     orthogonal: Annotated[bool, Parameter(group=METHOD, show_default=False)] = False,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    outputs: AuditOutputs = PRINT_ONLY,
-    reading: ReadingOptions = SNIFFED,
+    outputs: options.AuditOutputs = options.PRINT_ONLY,
+    reading: options.ReadingOptions = options.SNIFFED,
 ) -> int:
     """Write numeric features from which linear models cannot read the hidden columns.
 
@@ -55,11 +39,4 @@ def project(
     from unsee.cli.running import run_method
 
     projection = FairProjection(method=method, oblique=not orthogonal)
-    shared: dict[str, Any] = {
-        "out": out,
-        "model": model,
-        "seed": seed,
-        "jobs": jobs,
-        "scheduler": scheduler,
-    }
-    return run_method(projection, file, columns, reading, outputs, within=within, **shared)
+    return run_method(projection, file, fit, columns, reading, outputs, within=within)

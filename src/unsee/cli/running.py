@@ -10,9 +10,8 @@ from threadpoolctl import threadpool_limits
 from unsee.arrays import Floats
 from unsee.auditing.result import Audit
 from unsee.auditing.run import audit_result, audit_transformer, read_ids
-from unsee.cli.audit_options import AuditOutputs
 from unsee.cli.audit_output import check_outputs, warn_of_order, write_audit
-from unsee.cli.options import ColumnOptions, LayoutOptions, ReadingOptions
+from unsee.cli.options import AuditOutputs, ColumnOptions, FitOptions, LayoutOptions, ReadingOptions
 from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError, UnseeError
 from unsee.estimators.base import Method
@@ -32,39 +31,34 @@ _AUDITED_CELLS, _AUDITED_ROWS = 2**22, 30_000
 def run_method(
     method: Method,
     file: Path,
+    fit: FitOptions,
     columns: ColumnOptions,
     reading: ReadingOptions,
     outputs: AuditOutputs,
     *,
-    out: Path,
-    model: Path | None,
     within: Sequence[str] | None = None,
     max_leakage: float = 0.55,
-    seed: int,
-    jobs: int | None,
-    scheduler: str | None,
 ) -> int:
     """Fit `method` to a file, write its result, save it and audit it. Returns the exit status."""
-    if not columns.hide and (method.needs_groups or outputs != AuditOutputs()):
-        raise _nothing_to_hide()
-    check_outputs(outputs, file, columns.labels, out=out, model=model)
+    needs_groups = method.needs_groups or outputs != AuditOutputs()
+    check_outputs(outputs, file, columns.labels, out=fit.out, model=fit.model)
     with showing_progress():
-        with connected(scheduler) as client, threadpool_limits(jobs):
-            scan = load(file, columns, reading, within, may_hide_nothing=True)
+        with connected(fit.scheduler) as client, threadpool_limits(fit.jobs):
+            scan = load(file, columns, reading, within, needs_groups)
             scan.client = client
             function = method.fit_source(scan)
-            done = [write_result(method, scan, function, out), *method.describe_fit()]
+            done = [write_result(method, scan, function, fit.out), *method.describe_fit()]
         if method.traits.output == "map" and scan.n_fitted < scan.n_rows:
             print_note(f"The map is fitted on {scan.n_fitted:,} rows. The rest are placed in it.")
-        if model is not None:
-            save_with_recipe(method, scan.recipe, scan.table.names, model)
+        if fit.model is not None:
+            save_with_recipe(method, scan.recipe, scan.table.names, fit.model)
             caution = " It holds the fitted rows and any hidden values of theirs."
-            print_note(f"Saved the model to {model}.{caution * method.traits.holds_rows}")
+            print_note(f"Saved the model to {fit.model}.{caution * method.traits.holds_rows}")
         if not columns.hide:
             print_result(f"{done[0]} Nothing was hidden, so there is no audit.")
             return 0
-        with threadpool_limits(jobs):
-            audit = _audit_method(method, function, scan, seed, max_leakage)
+        with threadpool_limits(fit.jobs):
+            audit = _audit_method(method, function, scan, fit.seed, max_leakage)
     return write_audit(audit, outputs, scan=scan, settings={"Method": repr(method)}, done=done)
 
 
@@ -73,12 +67,11 @@ def load(
     columns: ColumnOptions,
     reading: ReadingOptions,
     within: Sequence[str] | None = None,
-    *,
-    may_hide_nothing: bool = False,
+    needs_groups: bool = True,
 ) -> Scan:
     """Survey a file as the options say, and print how it was read."""
-    if not (columns.hide or may_hide_nothing):
-        raise _nothing_to_hide()
+    if needs_groups and not columns.hide:
+        raise InputError("Name the column to hide with --hide.")
     report("Reading", 0, 1)
     kinds = {key: getattr(reading, key) for key in ("numbers", "categories", "scale")}
     scan = scan_file(file, read_options(reading), within=within or (), **asdict(columns), **kinds)
@@ -111,13 +104,11 @@ def write_result(method: Method, scan: Scan, function: ChunkFunction, out: Path)
 
 def audit_data(scan: Scan, rows: Chunk, seed: int, max_leakage: float) -> AuditData:
     """Some rows of a file, for an audit."""
-    ids = scan.ids(rows.numbers)
-    if len(ids) < scan.n_rows:
-        print_note(f"The audit sees a sample: {len(ids):,} of the {scan.n_rows:,} rows.")
-    names = scan.recipe.encoding.feature_names
-    return AuditData(
-        rows.X, names, rows.labels, read_ids({ids.name: ids}, len(ids)), max_leakage, seed
-    )
+    n_rows, names = len(rows.X), scan.recipe.encoding.feature_names
+    if n_rows < scan.n_rows:
+        print_note(f"The audit sees a sample: {n_rows:,} of the {scan.n_rows:,} rows.")
+    ids = read_ids(scan.ids(rows.numbers), n_rows)
+    return AuditData(rows.X, names, rows.labels, ids, max_leakage, seed)
 
 
 def _audit_method(
@@ -134,15 +125,9 @@ def _audit_method(
         try:
             return audit_transformer(data, method, data.X, {})
         except UnseeError as error:
-            print_note(
-                f"Warning: The output is audited as it stands, since a refit failed: {error}"
-            )
+            print_note(f"Warning: A refit failed, so the output is audited as it is: {error}")
     return audit_result(data, function(rows))
 
 
 def _in_own_units(encoding: Encoding, function: ChunkFunction, chunk: Chunk) -> Floats:
     return encoding.to_own_units(function(chunk))
-
-
-def _nothing_to_hide() -> InputError:
-    return InputError("Name the column to hide with --hide.")

@@ -4,20 +4,21 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from unsee.cli.options import METHOD, NO_COLUMNS, SNIFFED, ColumnOptions, File, ReadingOptions
-from unsee.cli.terminal import showing_progress
+from unsee.cli import options
+from unsee.cli.options import METHOD
+from unsee.cli.terminal import print_result, showing_progress
 
 
 def separable(
-    file: File,
+    file: options.File,
     /,
     *,
-    columns: ColumnOptions = NO_COLUMNS,
+    columns: options.ColumnOptions = options.NO_COLUMNS,
     full: Annotated[bool, Parameter(group=METHOD, show_default=False)] = False,
     time_limit: Annotated[
         float, Parameter(group=METHOD, metavar="SECONDS", validator=validators.Number(gte=0))
     ] = 60,
-    reading: ReadingOptions = SNIFFED,
+    reading: options.ReadingOptions = options.SNIFFED,
 ) -> None:
     """Prove whether a hyperplane parts the hidden groups, and say whether they can be hidden.
 
@@ -29,10 +30,10 @@ def separable(
         How long to search for other hyperplanes for the kept columns, if the first do not serve.
     """
     from unsee.cli.running import load
-    from unsee.cli.separable_summary import print_hiding, print_separability
+    from unsee.cli.separable_summary import describe_hiding, describe_separability
 
     with showing_progress():
         scan = load(file, columns, reading)
-        rows = scan.whole
-    print_separability(scan, full=full)
-    print_hiding(rows, time_limit)
+    for line in describe_separability(scan, full=full):
+        print_result(line, wrap=not line.startswith(" "))
+    print_result(describe_hiding(scan, time_limit))

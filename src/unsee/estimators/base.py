@@ -113,13 +113,7 @@ class Method(Estimator):
         source = Partitions.of(X) if is_dask(X) else InMemory(as_rows(X), Roles())
         if source.n_rows < 2:
             raise InputError(f"X needs more rows: n_samples = {source.n_rows}.")
-        labels = read_roles(
-            source.n_rows,
-            sensitive_features,
-            y,
-            within=within,
-            may_hide_nothing=not self.needs_groups,
-        )
+        labels = read_roles(source.n_rows, sensitive_features, y, None, within, self.needs_groups)
         source = replace(source, labels=labels.crossed())
         return source, self.fit_source(source)
 

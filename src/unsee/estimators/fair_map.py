@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ _REPEATS = (
 )
 
 
+@dataclass(eq=False, repr=False)
 class FairMap(NeighborMap, Method):
     """A t-SNE-like map whose neighbourhoods do not reveal the group. It sets its own weights.
 
@@ -79,22 +81,13 @@ class FairMap(NeighborMap, Method):
     )
     saved_state: ClassVar = {**NeighborMap.saved_state, "leakage_": float, "_atlas": Atlas}
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        perplexity: float = 20,
-        max_leakage: float = 0.55,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        *,
-        metric: str = "euclidean",
-    ) -> None:
-        self.n_components = n_components
-        self.perplexity = perplexity
-        self.max_leakage = max_leakage
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.metric = metric
+    n_components: int = 2
+    perplexity: float = 20
+    max_leakage: float = 0.55
+    random_state: Any = None
+    n_jobs: int | None = None
+    _: KW_ONLY
+    metric: str = "euclidean"
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         """Map `X`, mixing the groups of `sensitive_features` inside each class of `y`.

@@ -1,6 +1,7 @@
 """The projection as a scikit-learn transformer."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from unsee.traits import Traits
 from unsee.validation import as_matrix, check_choice, check_flag, check_number
 
 
+@dataclass(eq=False, repr=False)
 class FairProjection(OneToOneFeatureMixin, Method):
     """A projection after which linear models cannot read an attribute. Kept classifiers survive.
 
@@ -90,20 +92,12 @@ class FairProjection(OneToOneFeatureMixin, Method):
         "certificate_": Certificate,
     }
 
-    def __init__(
-        self,
-        method: str = "balanced",
-        oblique: bool = True,
-        *,
-        keep_y: bool = True,
-        kept_normals: Any = None,
-        time_limit: float | None = 60.0,
-    ) -> None:
-        self.method = method
-        self.oblique = oblique
-        self.keep_y = keep_y
-        self.kept_normals = kept_normals
-        self.time_limit = time_limit
+    method: str = "balanced"
+    oblique: bool = True
+    _: KW_ONLY
+    keep_y: bool = True
+    kept_normals: Any = None
+    time_limit: float | None = 60.0
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any, within: Any = None) -> Self:
         """Learn to hide `sensitive_features`, also inside each subgroup of `within`, and keep `y`.
@@ -159,9 +153,7 @@ class FairProjection(OneToOneFeatureMixin, Method):
         yield removal.directions.shape[1:] == width
 
     def saved_parameters(self) -> dict[str, Any]:
-        normals = (
-            None if self.kept_normals is None else as_matrix(self.kept_normals, "kept_normals")
-        )
+        normals = None if self.kept_normals is None else self._given_normals(self.n_features_in_)
         return super().saved_parameters() | {"kept_normals": normals}
 
     def _transform(self, X: Any, groups: Sequence[Classes]) -> Floats:

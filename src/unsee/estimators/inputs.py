@@ -25,13 +25,12 @@ def read_roles(
     y: Any = None,
     show: Any = None,
     within: Any = None,
-    *,
-    may_hide_nothing: bool = False,
+    needs_groups: bool = True,
 ) -> Labels:
     """The labels in a caller's arguments. Each hidden or kept one must have two values."""
     given = {"sensitive_features": sensitive_features, "y": y, "show": show, "within": within}
     labels = Roles(*(read_labels(gather(value), n_rows, name) for name, value in given.items()))
-    if not (labels.hidden or may_hide_nothing):
+    if needs_groups and not labels.hidden:
         raise InputError("Nothing to hide. Pass the attribute as sensitive_features=...")
     for label in (*labels.hidden, *labels.kept):
         check_varies(label)

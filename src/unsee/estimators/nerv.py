@@ -1,5 +1,6 @@
 """The methods of *Fair Neighbor Embedding*, with the weights in the user's hands."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -61,6 +62,7 @@ class _PaperMap(NeighborMap):
         return groups.codes
 
 
+@dataclass(eq=False, repr=False)
 class FairNeRV(_PaperMap):
     """Fair-t-NeRV, or with the Gaussian kernel Fair-NeRV.
 
@@ -105,36 +107,20 @@ class FairNeRV(_PaperMap):
     (150, 2)
     """
 
-    def __init__(
-        self,
-        kernel: str = "student",
-        tau_within: float = 0.54,
-        tau_between: float = 0.91,
-        beta: float = 0.04,
-        gamma: float = 0.69,
-        omega: float = 0.91,
-        perplexity: float = 20,
-        max_iter: int = 1000,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        *,
-        n_components: int = 2,
-        metric: str = "euclidean",
-        engine: str = "auto",
-    ) -> None:
-        self.kernel = kernel
-        self.tau_within = tau_within
-        self.tau_between = tau_between
-        self.beta = beta
-        self.gamma = gamma
-        self.omega = omega
-        self.perplexity = perplexity
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.n_components = n_components
-        self.metric = metric
-        self.engine = engine
+    kernel: str = "student"
+    tau_within: float = 0.54
+    tau_between: float = 0.91
+    beta: float = 0.04
+    gamma: float = 0.69
+    omega: float = 0.91
+    perplexity: float = 20
+    max_iter: int = 1000
+    random_state: Any = None
+    n_jobs: int | None = None
+    _: KW_ONLY
+    n_components: int = 2
+    metric: str = "euclidean"
+    engine: str = "auto"
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         """Map `X`. Several sensitive columns count as their combination; `y` is not used."""
@@ -142,33 +128,21 @@ class FairNeRV(_PaperMap):
         return self._fit(X, sensitive_features, **{name: getattr(self, name) for name in names})
 
 
+@dataclass(eq=False, repr=False)
 class ConditionalNeRV(_PaperMap):
     """NeRV with one trade-off inside groups and another between them: `FairNeRV` with β = 1."""
 
-    def __init__(
-        self,
-        kernel: str = "student",
-        tau_within: float = 0.54,
-        tau_between: float = 0.91,
-        perplexity: float = 20,
-        max_iter: int = 1000,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        *,
-        n_components: int = 2,
-        metric: str = "euclidean",
-        engine: str = "auto",
-    ) -> None:
-        self.kernel = kernel
-        self.tau_within = tau_within
-        self.tau_between = tau_between
-        self.perplexity = perplexity
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.n_components = n_components
-        self.metric = metric
-        self.engine = engine
+    kernel: str = "student"
+    tau_within: float = 0.54
+    tau_between: float = 0.91
+    perplexity: float = 20
+    max_iter: int = 1000
+    random_state: Any = None
+    n_jobs: int | None = None
+    _: KW_ONLY
+    n_components: int = 2
+    metric: str = "euclidean"
+    engine: str = "auto"
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         """Map `X`. Several sensitive columns count as their combination; `y` is not used."""
@@ -176,34 +150,23 @@ class ConditionalNeRV(_PaperMap):
         return self._fit(X, sensitive_features, **taus)
 
 
+@dataclass(eq=False, repr=False)
 class NeRV(_PaperMap):
     """The neighbour retrieval visualiser, which hides nothing: `τ KL(p, q) + (1 − τ) KL(q, p)`.
 
     `tau` is the paper's λ. The other arguments are those of `FairNeRV`.
     """
 
-    def __init__(
-        self,
-        kernel: str = "student",
-        tau: float = 0.5,
-        perplexity: float = 20,
-        max_iter: int = 1000,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        *,
-        n_components: int = 2,
-        metric: str = "euclidean",
-        engine: str = "auto",
-    ) -> None:
-        self.kernel = kernel
-        self.tau = tau
-        self.perplexity = perplexity
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.n_components = n_components
-        self.metric = metric
-        self.engine = engine
+    kernel: str = "student"
+    tau: float = 0.5
+    perplexity: float = 20
+    max_iter: int = 1000
+    random_state: Any = None
+    n_jobs: int | None = None
+    _: KW_ONLY
+    n_components: int = 2
+    metric: str = "euclidean"
+    engine: str = "auto"
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         """Map `X`. Neither `y` nor `sensitive_features` is used."""

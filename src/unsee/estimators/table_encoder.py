@@ -1,7 +1,7 @@
 """The command's way from a table to features, as a scikit-learn transformer."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -27,6 +27,7 @@ from unsee.tables import (
 from unsee.validation import check_flag
 
 
+@dataclass(eq=False, repr=False)
 class TableEncoder(Estimator):
     """Turn a pandas or polars frame into the features that the commands make of a file.
 
@@ -61,18 +62,11 @@ class TableEncoder(Estimator):
 
     saved_state: ClassVar = {"set_aside_": dict[str, str], "_recipe": Recipe}
 
-    def __init__(
-        self,
-        *,
-        scale: bool = True,
-        numbers: Sequence[str] = (),
-        categories: Sequence[str] = (),
-        ignore: Sequence[str] = (),
-    ) -> None:
-        self.scale = scale
-        self.numbers = numbers
-        self.categories = categories
-        self.ignore = ignore
+    _: KW_ONLY
+    scale: bool = True
+    numbers: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    ignore: Sequence[str] = ()
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's kind, and its scale or categories."""

@@ -58,20 +58,12 @@ def scan_file(
     if labels is not None:
         table = _with_labels(table, labels, hide, [*keep, *show, *within], id)
     elif own[0] == ROW and not all(map(table.look_up, hide)):
-        table.notes.append(
-            f"An output never holds the hidden column. Read it from the input, with "
-            f"{option('labels')}."
-        )
+        remedy = f"Read it from the input, with {option('labels')}."
+        table.notes.append(f"An output never holds the hidden column. {remedy}")
     summary: list[str] = []
     with _noting(table.notes, summary):
-        given = {
-            "hide": hide,
-            "keep": keep,
-            "show": show,
-            "ignore": ignore,
-            "id": [id] if id else [],
-        }
-        named = _resolve(table, given)
+        given = {"hide": hide, "keep": keep, "show": show, "ignore": ignore}
+        named = _resolve(table, given | {"id": [id] if id else []})
         rivals = {key: names for key, names in named.items() if key not in _COMPATIBLE_WITH_WITHIN}
         within = _resolve(table, rivals | {"within": within})["within"]
         names = Roles(named["hide"], named["keep"], named["show"], within)

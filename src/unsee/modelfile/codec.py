@@ -14,6 +14,7 @@ from unsee.arrays import Floats, Ints
 from unsee.errors import InputError
 from unsee.modelfile.archive import Arrays
 
+_PLAIN_TYPES = (NoneType, bool, int, float, str, dict)
 _ARRAY_TYPES: dict[Any, tuple[str, ...]] = {
     Floats: ("float32", "float64"),
     Ints: ("int32", "int64"),
@@ -71,11 +72,7 @@ class Unpacker:
             return self._record(data, hint)
         if hint is float and (data == "NaN" or (type(data) is int and abs(data) < 2**63)):
             return float(data)
-        if (
-            hint in (NoneType, bool, int, float, str, dict)
-            and type(data) is hint
-            and _is_sound(data)
-        ):
+        if hint in _PLAIN_TYPES and type(data) is hint and _is_sound(data):
             return data
         raise Damage(f"a value of the type {getattr(hint, '__name__', hint)}")
 

@@ -14,9 +14,7 @@ def _recipes_as_records(document: Document) -> Document:
     for step in document["steps"]:
         if step["kind"] == "TableEncoder":
             recipe = step["state"]["recipe"]
-            parts = [
-                {"record": records[part.pop("kind")], **part} for part in recipe.pop("columns")
-            ]
+            parts = [{"record": records[p.pop("kind")], **p} for p in recipe.pop("columns")]
             is_single = {"float32": True, "float64": False}[recipe.pop("dtype")]
             encoding = {"record": "Encoding", "parts": parts, "is_single": is_single}
             recipe.update(record="Recipe", encoding=encoding)

@@ -1,7 +1,7 @@
 """What an audit found. The names of these fields are the keys of its JSON."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 Verdict: TypeAlias = Literal["hidden", "at_floor", "leaks", "inconclusive"]
 Interval: TypeAlias = tuple[float, float]
@@ -115,13 +115,9 @@ class Measurements:
 
     def about(self, attribute: str) -> "Measurements":
         """Without the figures of the other hidden labels."""
-        return replace(
-            self,
-            probes=[each for each in self.probes if each.attribute == attribute],
-            subgroups=[each for each in self.subgroups if each.attribute == attribute],
-            regions=[each for each in self.regions if each.attribute == attribute],
-            columns=[each for each in self.columns if each.attribute == attribute],
-        )
+        lists = {key: getattr(self, key) for key in ("probes", "subgroups", "regions", "columns")}
+        own: Any = {k: [x for x in v if x.attribute == attribute] for k, v in lists.items()}
+        return replace(self, **own)
 
 
 @dataclass(frozen=True)

@@ -155,9 +155,7 @@ def describe_method(found: Measurements, data: AuditData, folds: Folds) -> Itera
     scored = {each.name for each in found.labels}
     if unscored := [label.name for label in others if label.name not in scored]:
         yield f"Too few rows to measure {listed(unscored)}."
-    if numbers := [
-        label.name for label in (*data.labels.hidden, *others) if isinstance(label, Quantity)
-    ]:
+    if numbers := [x.name for x in (*data.labels.hidden, *others) if isinstance(x, Quantity)]:
         yield f"For {listed(numbers)}, a score is how often two rows are put in the right order."
     if any(p.floor > CHANCE for p in found.probes):
         yield "The floor is what the kept labels alone reveal."

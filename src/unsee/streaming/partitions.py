@@ -1,6 +1,6 @@
 """Dask arrays and data frames. Dask itself is imported only once one of them turns up."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -75,13 +75,7 @@ class Partitions:
         """One pass on the workers. Only summaries travel, and they merge pair by pair."""
         from dask import delayed
 
-        level = [
-            delayed(partial(_reduce, summarise, merge, self.labels.select(slice(*span)), span[0]))(
-                part
-            )
-            for part, span in zip(self.parts, pairwise(self.bounds), strict=True)
-            if span[0] < span[1]
-        ]
+        level = [task for task, _ in self._tasks(lambda rows: rows.reduce(summarise, merge))]
         while len(level) > 1:
             merged = [delayed(merge)(*pair) for pair in zip(level[::2], level[1::2], strict=False)]
             level = merged + level[2 * len(merged) :]
@@ -97,14 +91,22 @@ class Partitions:
 
     def map(self, function: ChunkFunction, width: int) -> Any:
         """A lazy array of `function` of each chunk: `width` numbers for each of its rows."""
-        from dask import array, delayed
+        from dask import array
 
-        pieces = []
+        def map_part(rows: InMemory) -> Floats:
+            return np.concatenate([function(chunk.checked()) for chunk in rows], dtype=float)
+
+        tasks = self._tasks(map_part)
+        return array.concatenate([array.from_delayed(t, (n, width), float) for t, n in tasks])
+
+    def _tasks(self, function: Callable[[InMemory], Any]) -> Iterator[tuple[Any, int]]:
+        """For each part that has rows: `function` of it, delayed, and their number."""
+        from dask import delayed
+
         for part, (start, stop) in zip(self.parts, pairwise(self.bounds), strict=True):
             if start < stop:
-                task = partial(_map, function, self.labels.select(slice(start, stop)), start)
-                pieces.append(array.from_delayed(delayed(task)(part), (stop - start, width), float))
-        return array.concatenate(pieces)
+                task = partial(_call, function, self.labels.select(slice(start, stop)), start)
+                yield delayed(task)(part), stop - start
 
 
 def map_lazily(function: Callable[[Floats], Floats], X: Any) -> Any:
@@ -116,19 +118,8 @@ def map_lazily(function: Callable[[Floats], Floats], X: Any) -> Any:
     return X.rechunk({1: -1}).map_blocks(task, meta=task(meta))
 
 
-def _reduce(
-    summarise: Callable[[Chunk], Summary],
-    merge: Merge[Summary],
-    labels: Labels,
-    start: int,
-    part: Any,
-) -> Summary:
-    return InMemory(as_rows(part), labels, start).reduce(summarise, merge)
-
-
-def _map(function: ChunkFunction, labels: Labels, start: int, part: Any) -> Floats:
-    chunks = InMemory(as_rows(part), labels, start)
-    return np.concatenate([function(chunk.checked()) for chunk in chunks], dtype=float)
+def _call(function: Callable[[InMemory], Any], labels: Labels, start: int, part: Any) -> Any:
+    return function(InMemory(as_rows(part), labels, start))
 
 
 def _map_like(function: Callable[[Floats], Floats], part: Any) -> Any:
