@@ -120,6 +120,12 @@ def test_arrays_in_any_order(saved, any_chunks, array):
     np.testing.assert_array_equal(read_table(saved(npy(array))).to_numpy(), VECTORS, strict=True)
 
 
+def test_binary_vectors_full_of_zero_bytes_are_not_utf16(saved):
+    vector = np.array([1.1, 2.3, -0.7, 0.9], np.float16).astype("<f4")
+    content = b"50 4\n" + b"".join(b"w%d %b\n" % (i, vector.tobytes()) for i in range(50))
+    assert read_table(saved(content)).row(49) == ("w49", *vector)
+
+
 def test_a_word_may_hold_spaces(saved):
     assert read_table(saved(b"a 0.5 1\n. . . 2 3\n"))["word"].to_list() == ["a", ". . ."]
 

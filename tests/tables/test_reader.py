@@ -6,6 +6,7 @@ import io
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,8 @@ from hypothesis import strategies as st
 
 from unsee.errors import InputError, UnseeWarning
 from unsee.tables import ReadOptions, limits, open_table, survey, why_no_feature
+from unsee.tables.formats.text import open_text
+from unsee.tables.input import Input
 
 NAMES = ["sex", "age", "pay", "town"]
 ROWS = [
@@ -101,9 +104,63 @@ def test_reads_the_same_a_few_bytes_at_a_time(read, monkeypatch, content):
     assert values(read(content)) == EXPECTED
 
 
-def test_standard_input(monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SAVED["gzip"])))
+@pytest.mark.parametrize("form", ["gzip", "cp1252", "bare utf-16"])
+def test_standard_input(monkeypatch, form):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SAVED[form])))
     assert values(open_table(Path("-"))) == EXPECTED
+
+
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+
+
+def decoded(content):
+    """The text of a file, and whether a note says that its encoding was guessed."""
+    with mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(content))):
+        found = open_text(Input(Path("-")), None)
+    return "".join(piece for _, piece in found.pieces()), bool(found.notes)
+
+
+@pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
+@pytest.mark.parametrize(
+    "content",
+    ["a,b\n1,é", "BMI,town\n21,Köln", "x,y" + "\n10,2.5" * 900, "# coding: cp1252\na,b\n1,€"],
+    ids=["accent last", "like an image's signature", "digits", "declared"],
+)
+def test_every_encoding_gives_the_same_text(content, encoding):
+    is_guessed = encoding == "cp1252" and not content.isascii()
+    assert decoded(content.encode(encoding)) == (content + "\n", is_guessed)
+
+
+@pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
+def test_the_first_accent_may_come_late(encoding):
+    content = "a,b\n" + "1,Oslo\n" * 1_500_000 + "2,Gießen\n"
+    assert decoded(gzip.compress(content.encode(encoding), 1)) == (content, encoding == "cp1252")
+
+
+def test_cp1252_may_start_like_utf8():
+    content = "a,b\n1,CAFÉ®\n" + "1,Oslo\n" * 1_500_000 + "2,Köln\n"
+    assert decoded(content.encode("cp1252")) == (content, True)
+
+
+def test_undefined_bytes_of_cp1252_stay_distinct():
+    assert decoded(b"a\n\x81\x8d\x8f\x90\x9d\xe9") == ("a\n\\x81\\x8d\\x8f\\x90\\x9dé\n", True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_stray_zero_byte_is_not_utf16(encoding):
+    assert decoded("a,b\n1,Köln\0\n2,Oslo\n".encode(encoding))[0] == "a,b\n1,Köln\n2,Oslo\n"
+
+
+@given(st.text(st.characters(codec="utf-8", min_codepoint=32, exclude_characters="\ufeff")))
+def test_valid_utf8_is_read_as_such_wherever_the_sample_ends(content):
+    content = f"a,b\n{content}\n"
+    with mock.patch.multiple("unsee.tables.formats.text", _SAMPLE_BYTES=16, _START_BYTES=4):
+        assert decoded(content.encode()) == (content, False)
+
+
+def test_a_given_encoding_overrules(read):
+    table = read("a,b\n1,Омск\n2,Тула\n".encode("cp1251"), encoding="cp1251")
+    assert (values(table)["b"], table.notes) == (["Омск", "Тула"], [])
 
 
 @pytest.mark.parametrize(
@@ -163,6 +220,9 @@ def test_lines_count_breaks_inside_cells(read):
         (SAVED["gzip"][:-20], {}, "cut-off gzip"),
         (b"PK\x03\x04rest", {}, "Excel"),
         (bytes(range(9)) * 50, {}, "binary data"),
+        (np.arange(0, 3000, 7, dtype="<i2").tobytes(), {}, "binary data"),
+        (b"\xef\xbb\xbf" + SAVED["cp1252"], {}, "not valid utf-8"),
+        (SAVED["utf-16"][:-1], {}, "not valid utf-16"),
         (text(), {"encoding": "klingon"}, "encoding='klingon' is unknown"),
         (SAVED["cp1252"], {"encoding": "utf-8"}, "not valid utf-8"),
         (text(), {"separator": "::"}, "one character"),

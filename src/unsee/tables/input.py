@@ -38,10 +38,10 @@ class Input:
         with self._explained(), self._open_packed() as stream:
             yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if self.is_gzipped else stream
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, n_bytes: int | None = None) -> Iterator[bytes]:
         """The content in pieces, as far as the limit on unpacking allows."""
         with self.open() as stream:
-            while chunk := stream.read(limits.CHUNK_BYTES):
+            while chunk := stream.read(n_bytes or limits.CHUNK_BYTES):
                 limits.check_unpacked(stream.tell(), self.size, self.name)
                 yield chunk
 

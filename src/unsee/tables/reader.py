@@ -6,7 +6,7 @@ from pathlib import Path
 
 from unsee.errors import InputError
 from unsee.tables.formats import delimited, jsonl, npy, vectors
-from unsee.tables.formats.text import peek
+from unsee.tables.formats.text import open_text, peek
 from unsee.tables.input import Input
 from unsee.tables.table import ReadOptions, Table
 
@@ -28,15 +28,16 @@ def open_table(path: Path, options: ReadOptions = _SNIFFED) -> Table:
             raise InputError(f"{source.name} is {kind}. Save it as .xlsx, Parquet or CSV.")
     if read := _binary_reader(source):
         return read(source, options)
-    start = peek(source, options.encoding)
+    is_delimited = options.names or options.spare_names or options.separator or options.header_line
+    if not is_delimited and (table := vectors.read_binary(source, options)):
+        return table
+    text = open_text(source, options.encoding)
+    start = peek(source, text.encoding)
     if _JSON_LINES.match(start):
-        return jsonl.read(source, options)
+        return jsonl.read(text, options)
     if re.match(r'\s*\[\s*\{\s*"', start):
         raise InputError(f"{source.name} is one JSON list. Save it as JSON Lines, a row a line.")
-    is_delimited = options.names or options.spare_names or options.separator or options.header_line
-    return (None if is_delimited else vectors.read(source, options)) or delimited.read(
-        source, options
-    )
+    return (None if is_delimited else vectors.read_text(text)) or delimited.read(text, options)
 
 
 def _binary_reader(source: Input) -> Callable[[Input, ReadOptions], Table] | None:

@@ -6,8 +6,7 @@ import polars as pl
 
 from unsee.tables.formats.grid import grid_table
 from unsee.tables.formats.records import find_separator, split_records
-from unsee.tables.formats.text import open_text
-from unsee.tables.input import Input
+from unsee.tables.formats.text import Text
 from unsee.tables.output import Blocks
 from unsee.tables.table import ReadOptions, Table
 
@@ -16,12 +15,11 @@ _SIGNED_NUMBER = r"^[+-][0-9.,]*([eE][+-]?[0-9]+)?$"
 _WRITTEN_CELLS = 2**19
 
 
-def read(source: Input, options: ReadOptions) -> Table:
-    text = open_text(source, options.encoding)
+def read(text: Text, options: ReadOptions) -> Table:
     separator = find_separator(text, options.separator)
     decimal = "." if separator == "," else None
     return grid_table(
-        source.name, lambda: split_records(text, separator), options, text.notes, decimal
+        text.source.name, lambda: split_records(text, separator), options, text.notes, decimal
     )
 
 

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from unsee.errors import InputError
-from unsee.tables.formats.text import Text, open_text
-from unsee.tables.input import Input
+from unsee.tables.formats.text import Text
 from unsee.tables.limits import check_width, chunk_rows
 from unsee.tables.output import Blocks
 from unsee.tables.table import CellChunk, ReadOptions, Table, unique_names
@@ -19,12 +18,11 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _CELL_COST = 8  # A cell as a Python object takes the room of this many numbers.
 
 
-def read(source: Input, options: ReadOptions) -> Table:
-    text = open_text(source, options.encoding)
+def read(text: Text, options: ReadOptions) -> Table:
     keys: dict[str, object] = {}
     for _, row in _rows(text):
         keys |= row
-        check_width(len(keys), source.name)
+        check_width(len(keys), text.source.name)
     names = unique_names(list(map(_encodable, keys)))
     step = chunk_rows(_CELL_COST * len(names))
 
@@ -42,7 +40,7 @@ def read(source: Input, options: ReadOptions) -> Table:
                 rows = {}
         yield chunk(rows)
 
-    return Table(source.name, read_chunks, decimal=options.decimal or ".", notes=text.notes)
+    return Table(text.source.name, read_chunks, decimal=options.decimal or ".", notes=text.notes)
 
 
 def _rows(text: Text) -> Iterator[tuple[int, dict[str, str]]]:

@@ -1,29 +1,29 @@
-"""From bytes to lines of text: encodings and line ends."""
+"""Decode a file into lines of text, whatever its encoding and line ends."""
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+import chardet
+import numpy as np
 
 from unsee.errors import InputError
 from unsee.messages import option
 from unsee.tables.input import Input
 
-_SNIFFED_BYTES = 4096
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_START_BYTES = 2**12
+_SAMPLE_BYTES = 2**22
+_ASCII_TO_LETTER = bytes.maketrans(bytes(range(17, 128)), b"a" * 111)  # UTF-32 needs 0 to 16.
+_STRAY_ZERO = re.compile(rb"(?<=[^\0]{4})\0(?=[^\0]{4})")
 _MAX_LINE_CHARACTERS = 2**24
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
 
 
 @dataclass(frozen=True)
 class Text:
-    """A source whose encoding is settled."""
+    """A file and its encoding. `is_guessed` is for accents that were taken to be cp1252."""
 
     source: Input
     encoding: str
@@ -57,30 +57,37 @@ class Text:
         errors = "backslashreplace" if self.is_guessed else "strict"
         letters = codecs.getincrementaldecoder(self.encoding)(errors)
         decoder = io.IncrementalNewlineDecoder(letters, translate=True)
-        yield from map(decoder.decode, self.source.chunks())
-        yield decoder.decode(b"", final=True)
+        try:
+            yield from map(decoder.decode, self.source.chunks())
+            yield decoder.decode(b"", final=True)
+        except UnicodeError:
+            raise _invalid(self.source, self.encoding) from None
 
 
 def open_text(source: Input, encoding: str | None) -> Text:
-    """Settle the encoding on the whole file, whose first accent may come late."""
-    start = peek(source, encoding)[:_SNIFFED_BYTES]
-    if sum(char < "\t" for char in start) > max(len(start) / 20, 1):
-        raise InputError(f"{source.name} holds binary data of an unknown kind. Save it as CSV.")
-    encoding = encoding or _evident_encoding(source.head)
-    text = Text(source, encoding or "utf-8")
+    """The file as text, in the given encoding or else a detected one. Binary data is refused."""
+    text = Text(source, encoding) if encoding else _detect(source)
+    start = peek(source, text.encoding)[:_START_BYTES]
+    has_controls = sum(char < "\t" for char in start) > max(len(start) / 20, 1)
+    # Nearly any bytes decode as UTF-16, but to few ASCII characters.
+    is_unmarked_utf16 = not encoding and text.encoding.startswith("utf-16-")
+    if has_controls or (is_unmarked_utf16 and sum(map(str.isascii, start)) < len(start) / 2):
+        raise InputError(
+            f"{source.name} holds binary data of an unknown kind. Save it as CSV, or if it is "
+            f"text, name its encoding with {option('encoding')}."
+        )
+    if text.is_guessed and start.startswith("ï»¿"):  # UTF-8's byte-order mark, read as cp1252.
+        raise _invalid(source, "utf-8")
     try:
-        for decoded in text.decoded():
+        for decoded in text.decoded() if encoding else ():
             decoded.encode()  # Some codecs let half a surrogate pair through.
     except UnicodeError:
-        if encoding:
-            raise _invalid(source, encoding) from None
-        return Text(source, "cp1252", is_guessed=True)
+        raise _invalid(source, text.encoding) from None
     return text
 
 
-def peek(source: Input, encoding: str | None) -> str:
+def peek(source: Input, encoding: str) -> str:
     """The start of the text, decoded well enough to tell its format."""
-    encoding = encoding or _evident_encoding(source.head) or "utf-8"
     try:
         return source.head.decode(encoding, "replace").replace("\ufeff", "")
     except LookupError:
@@ -98,13 +105,33 @@ def _invalid(source: Input, encoding: str) -> InputError:
     )
 
 
-def _evident_encoding(data: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero byte that goes with each ASCII character.
-    start = data[:_SNIFFED_BYTES]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > len(start) / 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
+def _detect(source: Input) -> Text:
+    sample = _sample(source)
+    found = chardet.detect(
+        sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
+    )
+    # chardet gives None at 1% of control characters, which a table may well have.
+    encoding = found["encoding"] or "cp1252"
+    return Text(source, encoding, is_guessed=encoding == "cp1252" and not sample.isascii())
+
+
+def _sample(source: Input) -> bytes:
+    """The bytes that chardet is shown: the file's start, then its non-ASCII bytes, however late.
+
+    They are taken four at a time, with the four that follow, so that no character is cut. ASCII
+    becomes "a", or chardet would take the header "BMI" for an image's signature, UTF-16 digits for
+    letters in the other byte order, and a stray zero byte for UTF-16.
+    """
+    sample = b""
+    for chunk in source.chunks(_SAMPLE_BYTES):
+        if len(sample) < _SAMPLE_BYTES:
+            units = np.frombuffer(chunk + b"a" * (-len(chunk) % 4), np.uint32)
+            keep = units & 0x80808080 != 0
+            keep[1:] |= keep[:-1]
+            keep[: 1 if sample else _START_BYTES // 4] = True
+            sample += units[keep].tobytes()
+    if sample.isascii() and 0 not in sample:
+        return b""  # UTF-8 to chardet, which then need not load its language models.
+    # Something must follow the last byte, or a final é in cp1252 passes for cut-off UTF-8.
+    sample = (sample + sample[:4]).translate(_ASCII_TO_LETTER)
+    return _STRAY_ZERO.sub(b"a", sample[:_START_BYTES]) + sample[_START_BYTES:]

@@ -10,7 +10,7 @@ import polars as pl
 
 from unsee.errors import InputError
 from unsee.messages import option
-from unsee.tables.formats.text import Text, open_text, peek
+from unsee.tables.formats.text import Text, peek
 from unsee.tables.formats.typed import numbered
 from unsee.tables.input import Input, damaged
 from unsee.tables.output import Block, Blocks
@@ -25,27 +25,34 @@ _MAX_WORD_BYTES = 2**16
 _FLOAT = np.dtype("<f4")
 
 
-def read(source: Input, options: ReadOptions) -> Table | None:
-    """The vectors as a column of words and columns of float32, or None if this is other text."""
-    start = peek(source, options.encoding)
-    counts = _COUNTS.match(start)
-    rest = start[counts.end() if counts else 0 :]
-    first = _VECTOR.fullmatch(re.split(r"[\r\n]", rest.lstrip(), maxsplit=1)[0])
-    if counts:
-        n_rows, width = map(int, counts.groups())
-        if first is None and (_NOT_TEXT.search(rest) or ".bin" in source.path.suffixes):
-            names = numbered(width, source.name)
-            return Table(source.name, lambda _: _binary(source, n_rows, names), shape="word2vec")
+def read_binary(source: Input, options: ReadOptions) -> Table | None:
+    """Binary word2vec as a column of words and columns of float32, or None for another format."""
+    counts, first, rest = _first_lines(peek(source, options.encoding or "utf-8"))
+    if not counts or first or not (_NOT_TEXT.search(rest) or ".bin" in source.path.suffixes):
+        return None
+    n_rows, names = int(counts[1]), numbered(int(counts[2]), source.name)
+    return Table(source.name, lambda _: _binary(source, n_rows, names), shape="word2vec")
+
+
+def read_text(text: Text) -> Table | None:
+    """The same for word2vec's text format and for GloVe."""
+    counts, first, _ = _first_lines(peek(text.source, text.encoding))
     if first is None or not (counts or _is_glove(first)):
         return None
-    text = open_text(source, options.encoding)
-    names = numbered(width if counts else len(first[2].split()), source.name)
+    names = numbered(int(counts[2]) if counts else len(first[2].split()), text.source.name)
     return Table(
-        source.name,
-        lambda _: _textual(text, n_rows if counts else None, names),
+        text.source.name,
+        lambda _: _textual(text, int(counts[1]) if counts else None, names),
         notes=text.notes,
         shape="word2vec" if counts else "glove",
     )
+
+
+def _first_lines(start: str) -> tuple[re.Match[str] | None, re.Match[str] | None, str]:
+    """word2vec's line of counts, the first vector if it is text, and all after the counts."""
+    counts = _COUNTS.match(start)
+    rest = start[counts.end() if counts else 0 :]
+    return counts, _VECTOR.fullmatch(re.split(r"[\r\n]", rest.lstrip(), maxsplit=1)[0]), rest
 
 
 def _is_glove(first: re.Match[str]) -> bool:
