@@ -18,6 +18,8 @@ import unsee
 from unsee import parallel
 from unsee.auc import class_auc, concordance
 from unsee.labels import Classes, Quantity, as_classes, combine, read_labels, recode
+from unsee.streaming.blocks import as_rows, map_blocks
+from unsee.tables import frame_table
 from unsee.validation import as_matrix
 
 
@@ -36,6 +38,9 @@ def read(cells):
         pd.Series(["b", None, "a", "b"], dtype="category"),
         pd.Series([10, None, 9, 10], dtype="Int64"),
         pl.Series(["b", None, "a", "b"]),
+        pl.Series(["b", None, "a", "b"], dtype=pl.Categorical),
+        pl.Series(["b", None, "a", "b"], dtype=pl.Enum(["b", "unused", "a"])),
+        pd.DataFrame({7: ["b", None, "a", "b"]}),
         pl.DataFrame({"label": [2, None, 1, 2]}),
     ],
 )
@@ -144,7 +149,7 @@ def test_a_kernel_works_where_nothing_can_be_cached():
 
 
 def test_importing_the_package_loads_no_heavy_library():
-    code = "import sys, unsee; print({'numpy', 'sklearn', 'numba'} & set(sys.modules))"
+    code = "import sys, unsee; print({'numpy', 'sklearn', 'numba', 'narwhals'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -172,6 +177,37 @@ def test_a_categorical_of_numbers_is_classes_and_a_mask_is_missing():
 def test_a_cell_that_is_no_number_is_named(values, message):
     with pytest.raises(unsee.InputError, match=message):
         as_matrix(values)
+
+
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(list(map(str, range(20))))])
+def test_a_polars_categorical_is_classes(dtype):
+    label = read(pl.Series(list(map(str, range(20))), dtype=dtype))
+    assert [label.names[code] for code in label.codes] == list(map(str, range(20)))
+    assert not read(pl.Series([None, None], dtype=dtype)).known.any()
+
+
+def test_column_names_may_repeat_and_need_not_be_text():
+    frame = pd.DataFrame([[1, 2, 3], [4, 6, 8]], columns=[0, "a", "a"], index=[9, 5])
+    np.testing.assert_array_equal(map_blocks(np.negative, as_rows(frame)), -frame.to_numpy())
+    assert frame_table(frame, "X").names == ["0", "a", "a (column 3)"]
+    with pytest.raises(unsee.InputError, match="'a' must be one column"):
+        read(frame)
+
+
+@pytest.mark.parametrize(
+    "use", [as_rows, partial(frame_table, source="X"), partial(read_labels, n_rows=2, argument="X")]
+)
+def test_a_lazy_frame_is_refused(use):
+    with pytest.raises(unsee.InputError, match=r"X is a lazy frame. Call its collect\(\)"):
+        use(pl.LazyFrame({"a": [1, 2]}))
+
+
+def test_pandas_is_not_required():
+    code = (
+        "import sys; sys.modules['pandas'] = None; import polars as pl, unsee.labels as labels; "
+        "print(labels.read_labels(pl.DataFrame({'a': ['x', 'y']}), 2, 'a')[0].names)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "('x', 'y')"
 
 
 def test_pandas_is_not_taken_for_a_masked_array_or_a_lazy_frame():

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from unsee import frames
 from unsee.arrays import Bools, Floats, Ints, Rows
 from unsee.errors import InputError
 
@@ -211,10 +212,8 @@ def concatenate(parts: Sequence[Any]) -> Label:
 def _columns(given: Any, argument: str) -> list[tuple[str, NDArray[Any]]]:
     if isinstance(given, Mapping):
         return [(str(name), _cells(column)) for name, column in given.items()]
-    if callable(getattr(given, "collect", None)):
-        raise InputError(f"{argument} is a lazy frame. Call its collect() first.")
-    if hasattr(given, "columns"):
-        return [(str(name), _cells(given[name])) for name in given.columns]
+    if (names := frames.column_names(given, argument)) is not None:
+        return [(str(name), _cells(given[name])) for name in names]
     cells = _cells(given)
     if cells.ndim == 0:
         raise InputError(f"{argument} must hold one value for each row, not just {given!r}.")
@@ -224,10 +223,10 @@ def _columns(given: Any, argument: str) -> list[tuple[str, NDArray[Any]]]:
 
 
 def _cells(column: Any) -> NDArray[Any]:
-    if str(getattr(column, "dtype", None)) == "category":  # pandas' classes, even if numbers.
-        values = getattr(column, "array", column)
-        names = [number_name(v) if isinstance(v, Real) else str(v) for v in values.categories]
-        return np.array([*names, None], dtype=object)[values.codes]
+    if frames.is_categorical(column):  # As text, so that numbers too become classes.
+        categories, codes = frames.factorize(column)
+        names = [number_name(v) if isinstance(v, Real) else str(v) for v in categories]
+        return np.array([*names, None], dtype=object)[codes]
     if isinstance(column, np.ma.MaskedArray) and column.mask.any():
         return np.where(column.mask, np.array(None), column.data)
     # Left to itself, NumPy would turn the NaN in ["a", nan] into the text "nan".

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from unsee import frames
 from unsee.arrays import Floats
 from unsee.errors import InputError
 
@@ -39,7 +40,7 @@ def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1, first_row: int
     if not (np.isfinite(matrix.min()) and np.isfinite(matrix.max())):
         row, column = np.argwhere(~np.isfinite(matrix))[0]
         found = "NaN" if np.isnan(matrix[row, column]) else "infinity"
-        shown = repr(list(values.columns)[column]) if hasattr(values, "columns") else column
+        shown = repr(names[column]) if (names := frames.column_names(values)) else column
         raise InputError(
             f"{name} holds {found} in row {first_row + row}, column {shown}. "
             "Fill in or drop such cells."
@@ -53,24 +54,23 @@ def _as_floats(values: Any, name: str) -> Floats:
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
-        array = np.asarray(values)
+        array = frames.to_numpy(values)
         if array.dtype.kind in "cmM":
             raise TypeError(
                 f"{'Complex' if array.dtype.kind == 'c' else 'Time'} data not supported"
             )
-        if array.dtype == object and hasattr(values, "isna"):  # pandas' NA is no float.
-            array = np.where(values.isna(), np.nan, array)
         return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
+        at_fault = _non_numeric_column(values, name)
         raise _NotNumbersError(
-            f"{name} must hold real numbers only, in rows of equal length "
-            f"({_blame(values)}{error}). Encode text columns first, as unsee.TableEncoder does."
+            f"{name} must hold real numbers only, in rows of equal length ({at_fault}{error}). "
+            "Encode text columns first, as unsee.TableEncoder does."
         ) from None
 
 
-def _blame(values: Any) -> str:
-    """The first column of a data frame that holds no numbers."""
-    for column in getattr(values, "columns", ()):
+def _non_numeric_column(values: Any, name: str) -> str:
+    """The first column of a data frame that is not numeric, as the start of a message."""
+    for column in frames.column_names(values, name) or ():
         try:
             np.asarray(values[column]).astype(np.float64)
         except (TypeError, ValueError):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from unsee import frames
 from unsee.arrays import Floats
 from unsee.validation import as_matrix
 
@@ -18,7 +19,7 @@ def as_rows(X: Any) -> Any:
     if len(getattr(X, "shape", ())) == 2 and 0 not in X.shape:
         if sparse.issparse(X):
             return sparse.csr_array(X)
-        return X if hasattr(X, "columns") else np.asarray(X)
+        return X if frames.column_names(X) else np.asarray(X)
     return as_matrix(X)
 
 
@@ -28,7 +29,7 @@ def blocks(X: Any, first_row: int = 0) -> Iterator[tuple[slice, Floats]]:
     size = int(np.clip(_BLOCK_CELLS // width, *_BLOCK_ROWS))
     for start in range(0, n_rows, size):
         rows = slice(start, min(start + size, n_rows))
-        block = getattr(X, "iloc", X)[rows]
+        block = frames.slice_rows(X, rows)
         is_ready = isinstance(block, np.ndarray) and block.dtype in (np.float32, np.float64)
         yield rows, block if is_ready else as_matrix(block, first_row=first_row + start)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from unsee import frames
 from unsee.errors import InputError
 from unsee.messages import option
 from unsee.tables.limits import check_width
@@ -13,12 +14,10 @@ from unsee.tables.table import CellChunk, ReadOptions, Table, unique_names
 
 
 def frame_table(data: Any, source: str) -> Table:
-    """A pandas or polars data frame, or an array, as a table."""
-    if isinstance(data, pl.DataFrame):
-        names, columns = data.columns, data.get_columns()
-    elif hasattr(data, "iloc") and data.ndim == 2:
-        names = list(map(str, data.columns))
-        columns = [_from_pandas(column) for _, column in data.items()]
+    """A data frame or an array as a table."""
+    if (given := frames.column_names(data, source)) is not None:
+        names = list(map(str, given))
+        columns = [frames.to_polars(column, from_numpy) for _, column in frames.columns(data)]
     else:
         array = _as_array(data, source)
         names, columns = numbered(array.shape[1], source), list(map(from_numpy, array.T))
@@ -28,10 +27,7 @@ def frame_table(data: Any, source: str) -> Table:
 
 def categorical_columns(data: Any) -> list[str]:
     """The columns of a data frame whose type says that they are categories."""
-    if isinstance(data, pl.DataFrame):
-        return [name for name, dtype in data.schema.items() if dtype in (pl.Categorical, pl.Enum)]
-    dtypes = data.dtypes.items() if hasattr(data, "iloc") else ()
-    return [str(name) for name, dtype in dtypes if dtype.name == "category"]
+    return [str(name) for name, column in frames.columns(data) if frames.is_categorical(column)]
 
 
 def _as_array(data: Any, source: str) -> Any:
@@ -95,15 +91,6 @@ def _text(cell: object) -> str | None:
     if cell is None or isinstance(cell, bytes):
         return None if cell is None else cell.decode(errors="replace")
     return str(cell).lower() if isinstance(cell, bool) else str(cell)
-
-
-def _from_pandas(column: Any) -> pl.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiubc":
-        return from_numpy(column.to_numpy())
-    if column.dtype.kind in "fiu" and hasattr(column.dtype, "numpy_dtype"):  # Nullable numbers.
-        values = from_numpy(column.to_numpy(column.dtype.numpy_dtype, na_value=0))
-        return values.set(pl.Series(column.isna().to_numpy()), None)
-    return from_numpy(column.astype(object).where(column.notna(), None).to_numpy())
 
 
 def _flattened(

@@ -1,0 +1,76 @@
+"""Adapters for data frames and series of pandas, polars and the other libraries of narwhals.
+
+pandas is indexed directly, since narwhals refuses repeated column names and knows no pandas arrays.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.stable.v2 import dependencies as native
+from numpy.typing import NDArray
+
+from unsee.arrays import Ints
+from unsee.errors import InputError
+
+
+def column_names(data: Any, argument: str = "X") -> list[Any] | None:
+    """A data frame's column names, of any type, or None for other data. Refuses a lazy frame."""
+    if native.is_pandas_like_dataframe(data) or native.is_dask_dataframe(data):
+        return list(data.columns)
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError(f"{argument} is a lazy frame. Call its collect() first.")
+    return frame.columns if isinstance(frame, nw.DataFrame) else None
+
+
+def columns(data: Any) -> list[tuple[Any, Any]]:
+    """The name and the series of each column of a data frame. Other data have none."""
+    if native.is_pandas_like_dataframe(data):
+        return list(data.items())
+    return [(name, data[name]) for name in column_names(data) or ()]
+
+
+def slice_rows(data: Any, rows: slice) -> Any:
+    """Rows of a data frame or an array, by position."""
+    return data.iloc[rows] if native.is_pandas_like_dataframe(data) else data[rows]
+
+
+def is_categorical(column: Any) -> bool:
+    """Whether a column's type is pandas' category, or a Categorical or Enum."""
+    if native.is_into_series(column) and not native.is_pandas_like_series(column):
+        return nw.from_native(column, series_only=True).dtype in (nw.Categorical, nw.Enum)
+    return str(getattr(column, "dtype", None)) == "category"
+
+
+def factorize(column: Any) -> tuple[list[Any], Ints]:
+    """The categories of a categorical column, and each row's index in them: -1 if missing."""
+    if str(getattr(column, "dtype", None)) == "category":
+        values = getattr(column, "array", column)
+        return list(values.categories), values.codes
+    text = nw.from_native(column, series_only=True).cast(nw.String).to_polars()
+    categories = text.drop_nulls().unique()
+    return categories.to_list(), text.replace_strict(
+        categories, range(len(categories)), default=-1
+    ).to_numpy()
+
+
+def to_numpy(data: Any) -> NDArray[Any]:
+    """`np.asarray`, with NaN in place of pandas' NA, which cannot be cast to a float."""
+    array, pandas = np.asarray(data), native.get_pandas()
+    has_objects = array.dtype == object and pandas is not None
+    return np.where(pandas.isna(array), np.nan, array) if has_objects else array
+
+
+def to_polars(column: Any, from_numpy: Callable[[Any], Any]) -> Any:
+    """A series as a polars one. pandas' go through `from_numpy`, since objects may mix types."""
+    if not native.is_pandas_like_series(column):
+        return nw.from_native(column, series_only=True).to_polars()
+    dtype: Any = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiubc":
+        return from_numpy(column.to_numpy())
+    if dtype.kind in "fiu" and hasattr(dtype, "numpy_dtype"):  # Nullable numbers.
+        values = from_numpy(column.to_numpy(dtype.numpy_dtype, na_value=0))
+        return values.set(from_numpy(column.isna().to_numpy()), None)
+    return from_numpy(column.astype(object).where(column.notna(), None).to_numpy())
