@@ -11,7 +11,6 @@ import numpy as np
 from narwhals.stable.v2 import dependencies as native
 from numpy.typing import NDArray
 
-from unsee.arrays import Ints
 from unsee.errors import InputError
 
 
@@ -44,16 +43,12 @@ def is_categorical(column: Any) -> bool:
     return str(getattr(column, "dtype", None)) == "category"
 
 
-def factorize(column: Any) -> tuple[list[Any], Ints]:
-    """The categories of a categorical column, and each row's index in them: -1 if missing."""
-    if str(getattr(column, "dtype", None)) == "category":
-        values = getattr(column, "array", column)
-        return list(values.categories), values.codes
-    text = nw.from_native(column, series_only=True).cast(nw.String).to_polars()
-    categories = text.drop_nulls().unique()
-    return categories.to_list(), text.replace_strict(
-        categories, range(len(categories)), default=-1
-    ).to_numpy()
+def category_names(column: Any, name: Callable[[Any], str]) -> NDArray[Any]:
+    """A categorical column as text, None where missing. `name` spells pandas' categories."""
+    if str(getattr(column, "dtype", None)) != "category":
+        return np.asarray(column)  # The categories of polars are text already.
+    values = getattr(column, "array", column)
+    return np.array([*map(name, values.categories), None], dtype=object)[values.codes]
 
 
 def to_numpy(data: Any) -> NDArray[Any]:
@@ -64,7 +59,7 @@ def to_numpy(data: Any) -> NDArray[Any]:
 
 
 def to_polars(column: Any, from_numpy: Callable[[Any], Any]) -> Any:
-    """A series as a polars one. pandas' go through `from_numpy`, since objects may mix types."""
+    """A series as a polars one. `from_numpy` converts pandas', whose objects may mix types."""
     if not native.is_pandas_like_series(column):
         return nw.from_native(column, series_only=True).to_polars()
     dtype: Any = column.dtype

@@ -23,7 +23,7 @@ _ROWS_PER_CLASS = 5
 
 @dataclass(frozen=True)
 class Classes:
-    """A label with a few values. `codes` index `names`, or are `MISSING`.
+    """A categorical label. `codes` index `names`, or are `MISSING`.
 
     If it was cut from a quantity, `cuts` has the upper end of each range but the last.
     """
@@ -55,7 +55,7 @@ class Classes:
 
 @dataclass(frozen=True)
 class Quantity:
-    """A label that is a number, NaN where it is missing."""
+    """A continuous label, NaN where it is missing."""
 
     name: str
     values: Floats
@@ -79,7 +79,7 @@ def read_labels(given: Any, n_rows: int, argument: str) -> list[Label]:
 
     Numbers are classes when they take a few values, or are whole and repeat like codes do.
     Other numbers are a quantity, unless their type is categorical. None, NaN and pandas' NA are
-    missing. Labels that were already read pass through, so that a caller can settle their kind.
+    missing. Labels that were already read pass through, so that a caller can choose their kind.
     """
     if given is None:
         return []
@@ -97,7 +97,7 @@ def read_labels(given: Any, n_rows: int, argument: str) -> list[Label]:
 
 
 def check_varies(label: Label) -> None:
-    """Refuse a label that tells no two rows apart, or that has too many classes to learn."""
+    """Refuse a label that is constant, always missing, or has too many classes to learn."""
     if not label.known.any():
         raise _always_missing(label.name)
     if isinstance(label, Quantity):
@@ -135,7 +135,7 @@ def _always_missing(name: str) -> InputError:
 
 
 def as_classes(label: Label, n_bins: int = 4) -> Classes:
-    """The label itself, or a quantity cut into at most `n_bins` ranges of like size."""
+    """The label itself, or a quantity cut into at most `n_bins` quantile bins."""
     if isinstance(label, Classes):
         return label
     values = label.values[label.known]
@@ -152,7 +152,7 @@ def as_classes(label: Label, n_bins: int = 4) -> Classes:
 
 
 def recode(label: Label, like: Classes) -> Ints:
-    """The codes that `like` has for the values of `label`; `MISSING` for those it has none for."""
+    """`label` in the class codes of `like`, with `MISSING` for values that `like` lacks."""
     inverse: Ints
     if isinstance(label, Quantity):
         distinct, inverse = np.unique(label.values[label.known], return_inverse=True)
@@ -166,16 +166,16 @@ def recode(label: Label, like: Classes) -> Ints:
             raise InputError(f"{like.name!r} must be numbers, as in the fit ({error}).") from None
     else:
         places = {name: code for code, name in enumerate(like.names)}
-        alike = Counter(map(_meaning, like.names))
-        near = {_meaning(name): code for name, code in places.items() if alike[_meaning(name)] == 1}
-        table = np.array([places.get(n, near.get(_meaning(n), MISSING)) for n in names], dtype=int)
+        alike = Counter(map(_class_key, like.names))
+        near = {_class_key(n): code for n, code in places.items() if alike[_class_key(n)] == 1}
+        table = np.array([places.get(n, near.get(_class_key(n), MISSING)) for n in names], int)
     codes = np.full(len(label.known), MISSING)
     codes[label.known] = table[inverse]
     return codes
 
 
-def _meaning(name: str) -> str:
-    """What stays of a class's name when another program writes it."""
+def _class_key(name: str) -> str:
+    """The key by which class names are compared: True, 1 and 1.0 are alike, in any letter case."""
     name = name.strip().casefold()
     return {"true": "1", "false": "0"}.get(name, name).removesuffix(".0")
 
@@ -195,7 +195,7 @@ def combine(labels: Sequence[Classes]) -> Classes:
 
 
 def cross(labels: Sequence[Label]) -> Classes:
-    """Subgroups: `combine`, with each quantity cut into quartiles first."""
+    """Intersectional subgroups: `combine`, with each quantity cut into quartiles first."""
     for label in labels:
         if not label.known.any():
             raise _always_missing(label.name)
@@ -203,7 +203,7 @@ def cross(labels: Sequence[Label]) -> Classes:
 
 
 def concatenate(parts: Sequence[Any]) -> Label:
-    """The reverse of `select`, for parts of one label in order."""
+    """One label from its consecutive parts, as `select` gives them."""
     if isinstance(parts[0], Quantity):
         return replace(parts[0], values=np.concatenate([part.values for part in parts]))
     return replace(parts[0], codes=np.concatenate([part.codes for part in parts]))
@@ -224,9 +224,7 @@ def _columns(given: Any, argument: str) -> list[tuple[str, NDArray[Any]]]:
 
 def _cells(column: Any) -> NDArray[Any]:
     if frames.is_categorical(column):  # As text, so that numbers too become classes.
-        categories, codes = frames.factorize(column)
-        names = [number_name(v) if isinstance(v, Real) else str(v) for v in categories]
-        return np.array([*names, None], dtype=object)[codes]
+        return frames.category_names(column, _category_name)
     if isinstance(column, np.ma.MaskedArray) and column.mask.any():
         return np.where(column.mask, np.array(None), column.data)
     # Left to itself, NumPy would turn the NaN in ["a", nan] into the text "nan".
@@ -241,14 +239,12 @@ def _read_column(name: str, cells: NDArray[Any]) -> Label:
         return Classes(name, np.fromiter(map(places.get, cells), int, len(cells)), tuple(places))
     if cells.dtype.kind == "O":
         known = np.fromiter(map(_is_known, cells), bool, len(cells))
-        kinds = set(map(type, cells[known]))
+        kinds = set(map(type, present := cells[known]))
         is_numeric = bool not in kinds and all(issubclass(kind, Real) for kind in kinds)
-    else:
-        known = cells == cells
-        is_numeric = cells.dtype.kind in "iuf"
-    present = cells if known.all() else cells[known]
-    if cells.dtype.kind == "O":
         present = np.array(present.tolist()) if is_numeric else present.astype(str)
+    else:
+        known, is_numeric = cells == cells, cells.dtype.kind in "iuf"
+        present = cells if known.all() else cells[known]
     if is_numeric and np.isinf(present).any():
         raise InputError(f"{name!r} holds infinity. Use NaN or None for a missing value.")
     distinct = np.unique(present)
@@ -258,14 +254,17 @@ def _read_column(name: str, cells: NDArray[Any]) -> Label:
         return Quantity(name, values)
     codes = np.full(len(cells), MISSING)
     codes[known] = np.searchsorted(distinct, present)
-    if is_numeric:
-        return Classes(name, codes, tuple(map(number_name, distinct.tolist())))
-    return Classes(name, codes, tuple(distinct.astype(str).tolist()))
+    names = map(number_name, distinct.tolist()) if is_numeric else distinct.astype(str).tolist()
+    return Classes(name, codes, tuple(names))
 
 
 def number_name(number: object) -> str:
     """A number as the name of a class: 3.0 and 3 are alike."""
     return str(number).removesuffix(".0")
+
+
+def _category_name(value: object) -> str:
+    return number_name(value) if isinstance(value, Real) else str(value)
 
 
 def _is_known(cell: Any) -> bool:
