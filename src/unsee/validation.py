@@ -13,7 +13,7 @@ from unsee.errors import InputError
 
 
 class _NotNumbersError(InputError, TypeError):
-    """scikit-learn's protocol asks for a TypeError here, and for some of the phrases below."""
+    """Non-numeric input. scikit-learn's checks expect a TypeError, and some phrases used below."""
 
 
 def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1, first_row: int = 0) -> Floats:
@@ -56,9 +56,8 @@ def _as_floats(values: Any, name: str) -> Floats:
     try:
         array = frames.to_numpy(values)
         if array.dtype.kind in "cmM":
-            raise TypeError(
-                f"{'Complex' if array.dtype.kind == 'c' else 'Time'} data not supported"
-            )
+            kind = "Complex" if array.dtype.kind == "c" else "Time"
+            raise TypeError(f"{kind} data not supported")
         return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         at_fault = _non_numeric_column(values, name)
@@ -79,7 +78,7 @@ def _non_numeric_column(values: Any, name: str) -> str:
 
 
 def as_generator(random_state: Any) -> np.random.Generator:
-    """Random numbers from a seed, from a generator of NumPy's, or afresh from None."""
+    """A NumPy generator from a seed, a generator or a RandomState; unseeded for None."""
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31))
     try:
@@ -107,7 +106,7 @@ def check_count(name: str, value: Any, low: int = 1) -> int:
 
 
 def check_flag(name: str, value: Any) -> bool:
-    """`value` as True or False. Any text would count as true, "no" included."""
+    """`value` as True or False. Text is refused, since even "no" would count as true."""
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {value!r}.")
     return bool(value)

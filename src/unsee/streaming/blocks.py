@@ -24,7 +24,7 @@ def as_rows(X: Any) -> Any:
 
 
 def blocks(X: Any, first_row: int = 0) -> Iterator[tuple[slice, Floats]]:
-    """Each block of `as_rows(X)` as floats, maybe not finite. Rows count from `first_row`."""
+    """Each block of `as_rows(X)` as floats, perhaps NaN. Errors count rows from `first_row`."""
     n_rows, width = X.shape
     size = int(np.clip(_BLOCK_CELLS // width, *_BLOCK_ROWS))
     for start in range(0, n_rows, size):
@@ -48,7 +48,7 @@ def map_blocks(function: Callable[[Floats], Floats], X: Any) -> Floats:
 
 def check_finite(block: Floats, first_row: int) -> Floats:
     """The block, unless it holds NaN or infinity."""
-    # One product shows those sooner than a look at each cell.
+    # Column sums, as one matrix product, show those faster than a test of each cell.
     with np.errstate(all="ignore"):
         is_finite = np.isfinite(np.ones(len(block), block.dtype) @ block).all()
     return block if is_finite else as_matrix(block, first_row=first_row)

@@ -1,7 +1,4 @@
-"""What one pass learns of each column, and reading any chunk by it.
-
-The statistics merge, so they do not depend on where the chunks begin.
-"""
+"""Mergeable statistics of each column, gathered in one pass and used to parse any chunk."""
 
 import math
 import warnings
@@ -19,9 +16,9 @@ from unsee.errors import InputError, UnseeWarning
 from unsee.labels import MISSING
 from unsee.messages import option
 from unsee.tables import limits
-from unsee.tables.kinds import Kind, plain_numbers, settle_kinds
+from unsee.tables.kinds import Kind, infer_kinds, plain_numbers
 from unsee.tables.numerals import read_both_ways
-from unsee.tables.spelling import NO_NUMBER, as_text, tidy, value_key
+from unsee.tables.spelling import MISSING_WORDS, as_text, tidy, value_key
 from unsee.tables.table import CellChunk, Table
 
 _LISTED_STRAYS = 3
@@ -30,9 +27,9 @@ _TRACKED_NUMBERS = 1000
 
 @dataclass
 class Numbers:
-    """A column of numbers. `mean` and `spread`, the standard deviation, are of the known ones.
+    """A column of numbers. `mean` and `std` leave out the missing ones.
 
-    `distinct` holds the different values, or is None if there are many.
+    `distinct` holds the different values, or is None if there are many. `is_single` means float32.
     """
 
     name: str
@@ -41,7 +38,7 @@ class Numbers:
     n_known: int = 0
     n_missing: int = 0
     mean: float = 0.0
-    spread: float = 0.0
+    std: float = 0.0
     low: float = math.inf
     high: float = -math.inf
     is_whole: bool = True
@@ -50,7 +47,7 @@ class Numbers:
     strays: list[str] = field(default_factory=list)
 
     def values(self, chunk: CellChunk) -> Floats:
-        """NaN where a cell is missing or no number. float32 stays so. Not to be written to."""
+        """A chunk's values, read-only: NaN where missing or invalid. float32 stays float32."""
         return self._parse(chunk.cells[self.name])[0]
 
     def to_series(self, chunk: CellChunk) -> pl.Series:
@@ -86,8 +83,8 @@ class Numbers:
         self.n_known += len(known)
         new = len(known) / self.n_known
         shift = float(scaled.mean()) - self.mean / unit
-        within = (1 - new) * (self.spread / unit) ** 2 + new * float(scaled.var())
-        self.spread = math.sqrt(within + new * (1 - new) * shift**2) * unit
+        within = (1 - new) * (self.std / unit) ** 2 + new * float(scaled.var())
+        self.std = math.sqrt(within + new * (1 - new) * shift**2) * unit
         self.mean = (self.mean / unit + new * shift) * unit
 
     def _parse(self, cells: pl.Series) -> tuple[Floats, Ints]:
@@ -103,7 +100,7 @@ class Numbers:
         tidied = tidy(distinct)
         order = ("comma", "point") if self.decimal == "," else ("point", "comma")
         numbers = read_both_ways(tidied).select(pl.coalesce(order)).to_series()
-        words = distinct.filter(numbers.is_null() & ~tidied.str.to_lowercase().is_in(NO_NUMBER))
+        words = distinct.filter(numbers.is_null() & ~tidied.str.to_lowercase().is_in(MISSING_WORDS))
         parsed = cells.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)
         is_stray = cells.is_in(words.implode())
         return parsed.cast(pl.Float64).to_numpy(), is_stray.arg_true().to_numpy()
@@ -111,7 +108,7 @@ class Numbers:
 
 @dataclass
 class Categories:
-    """A column of text, as a tally of its cells, which stops if there are too many kinds."""
+    """A column of text, as the count of each value. Counting stops past `MAX_VALUES` values."""
 
     name: str
     tally: Counter[str | None] = field(default_factory=Counter)
@@ -142,7 +139,7 @@ class Categories:
 
     @property
     def has_variants(self) -> bool:
-        """Whether some spelling was taken for another one."""
+        """Whether several spellings were merged into one category."""
         return any(len(group) > 1 for group in self._spellings)
 
     def codes(self, chunk: CellChunk) -> Ints:
@@ -159,7 +156,7 @@ class Categories:
 
     @cached_property
     def _tidied(self) -> dict[str, str]:
-        """The cells that are not missing, as they stand and tidied."""
+        """The cells that are not missing, each mapped to its normalised form."""
         if self.is_overfull:
             raise InputError(
                 f"Column {self.name!r} has more than the limit of {limits.MAX_VALUES:,} different "
@@ -192,11 +189,11 @@ Column: TypeAlias = Numbers | Categories
 
 
 def survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> dict[str, Column]:
-    """Read the named columns as `kinds` say, or else as what most of their cells are.
+    """The statistics of the named columns, each of the kind in `kinds` or else an inferred one.
 
     A stray word among numbers counts as missing, with a warning that names its row.
     """
-    marks = settle_kinds(table, names, kinds)
+    marks = infer_kinds(table, names, kinds)
     columns: dict[str, Column] = {
         name: Numbers(name, mark, table.types[name] == pl.Float32)
         if (mark := marks[name])
@@ -208,16 +205,11 @@ def survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> dic
             column.add(chunk)
     for column in columns.values():
         if isinstance(column, Numbers) and column.n_strays:
-            _warn_of_strays(column)
+            rest = column.n_strays - len(column.strays)
+            message = (
+                f"Column {column.name!r} holds numbers, but also {', '.join(column.strays)}"
+                f"{f' and {rest:,} more such cells' if rest else ''}. That counts as missing: "
+                f"correct such cells, or name the column with {option('categories')}."
+            )
+            warnings.warn(message, UnseeWarning, stacklevel=1)
     return columns
-
-
-def _warn_of_strays(column: Numbers) -> None:
-    rest = column.n_strays - len(column.strays)
-    warnings.warn(
-        f"Column {column.name!r} holds numbers, but also {', '.join(column.strays)}"
-        f"{f' and {rest:,} more such cells' if rest else ''}. That counts as missing: "
-        f"correct such cells, or name the column with {option('categories')}.",
-        UnseeWarning,
-        stacklevel=2,
-    )

@@ -20,11 +20,12 @@ from unsee.tables.table import CellChunk, Table
 
 MAX_CATEGORIES = 50
 """The most categories of one column that get a feature each. Rarer ones share one."""
+_ALL_ZERO = "get 0 in all of the column's features"
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """One feature, `(value - centre) / scale`, where a missing value counts as `fill`."""
+    """A numeric feature, `(value - centre) / scale`, where a missing value counts as `fill`."""
 
     column: str
     fill: float
@@ -36,7 +37,7 @@ class Scaling:
         if not standardise:
             return cls(column.name, column.mean, 0.0, 1.0)
         known_share = column.n_known / (column.n_known + column.n_missing)
-        scale = column.spread * math.sqrt(known_share)
+        scale = column.std * math.sqrt(known_share)
         return cls(column.name, column.mean, column.mean, scale or 1.0)
 
     @property
@@ -53,7 +54,7 @@ class Scaling:
 
 @dataclass(frozen=True)
 class OneHot:
-    """A feature for each level, then one for all `rare` ones and one for missing, if needed."""
+    """One-hot features: one per level, then if needed one for all `rare` ones and for missing."""
 
     column: str
     levels: tuple[str, ...]
@@ -75,7 +76,7 @@ class OneHot:
         return [f"{self.column}={value}" for value in (*self.levels, *extra)]
 
     def encode(self, column: Categories, chunk: CellChunk, out: Floats) -> None:
-        """A value that has no feature leaves its row at zero."""
+        """Write a chunk's features to `out`. A value that has no feature leaves its row at zero."""
         features = self._features(column.levels)
         features[features == MISSING] = len(self.levels) if self.rare else MISSING
         features = np.append(features, out.shape[1] - 1 if self.has_missing else MISSING)
@@ -87,10 +88,10 @@ class OneHot:
         unseen = np.flatnonzero(self._features(column.levels) == MISSING)
         if len(unseen):
             values = _some([column.levels[code] for code in unseen])
-            effect = f"count as {self.column}=(other)" if self.rare else "get 0 in its features"
+            effect = f"count as {self.column}=(other)" if self.rare else _ALL_ZERO
             _warn(column, values, int(column.counts[unseen].sum()), effect)
         if column.n_missing and not self.has_missing:
-            _warn(column, "missing values", column.n_missing, "get 0 in its features")
+            _warn(column, "missing values", column.n_missing, _ALL_ZERO)
 
     def _features(self, levels: Sequence[str]) -> Ints:
         exact, loose = self._lookups
@@ -112,15 +113,15 @@ class Encoding:
 
     @classmethod
     def fit(cls, columns: Sequence[Column], *, scale: bool = True) -> "Encoding":
-        """Numbers get mean 0 and variance 1 if `scale`, and their mean where they are missing."""
+        """Fit to columns. Numbers are standardised if `scale`, and missing ones get the mean."""
         if not columns:
-            raise InputError(
-                "No column is left to use as a feature. Name fewer, or use a wider table."
-            )
+            remedy = "Name fewer columns as labels or to ignore, or use a wider table."
+            raise InputError(f"No column is left to use as a feature. {remedy}")
         parts = (
             Scaling.fit(c, scale) if isinstance(c, Numbers) else OneHot.fit(c) for c in columns
         )
-        encoding = cls(tuple(parts), _are_single(columns))
+        are_single = [column.is_single for column in columns if isinstance(column, Numbers)]
+        encoding = cls(tuple(parts), bool(are_single) and all(are_single))
         check_width(len(encoding.feature_names), "The table", "features")
         return encoding
 
@@ -184,11 +185,6 @@ class Encoding:
         for part in self.parts:
             start, stop = stop, stop + len(part.feature_names)
             yield part, slice(start, stop)
-
-
-def _are_single(columns: Sequence[Column]) -> bool:
-    numbers = [column for column in columns if isinstance(column, Numbers)]
-    return bool(numbers) and all(column.is_single for column in numbers)
 
 
 def _some(names: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from unsee.errors import UnseeWarning
-from unsee.tables.columns import Categories, Column, survey
+from unsee.tables.columns import Categories, survey
 from unsee.tables.kinds import forced_kinds
 from unsee.tables.limits import check_held
 from unsee.tables.reader import open_table
@@ -51,17 +51,13 @@ def read_table(
     check_held(8 * table.n_rows * len(table.names), table.source)
     for note in table.notes:
         warnings.warn(note, UnseeWarning, stacklevel=2)
-    verbatim = {*words, *(name for name, column in columns.items() if _names_rows(column))}
+    # IDs stay as written, since those that differ only in letter case must stay different.
+    texts = (column for column in columns.values() if isinstance(column, Categories))
+    verbatim = {*words, *(c.name for c in texts if why_no_feature(c) in ("ID", "too many values"))}
 
     def series(name: str, chunk: CellChunk) -> pl.Series:
         if name in verbatim:
             return as_text(chunk.cells[name]).replace("", None).alias(name)
         return columns[name].to_series(chunk)
 
-    return pl.concat(pl.DataFrame([series(n, b) for n in table.names]) for b in table.chunks())
-
-
-def _names_rows(column: Column) -> bool:
-    """IDs that differ in letter case only must stay different."""
-    is_text = isinstance(column, Categories)
-    return is_text and why_no_feature(column) in ("ID", "too many values")
+    return pl.concat(pl.DataFrame([series(n, c) for n in table.names]) for c in table.chunks())

@@ -5,7 +5,7 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, cast
 
@@ -19,13 +19,13 @@ _HEAD_BYTES = 2**20
 
 
 class Input:
-    """`head` is the start of the content, and `size` its length before any unpacking."""
+    """An input file. `head` is the start of its content, and `size` its length before unpacking."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.name = "standard input" if str(path) == STANDARD_INPUT else str(path)
-        with self._explained():
-            self._piped = self._drain()
+        self.path, self._is_stdin = path, str(path) == STANDARD_INPUT
+        self.name = "standard input" if self._is_stdin else str(path)
+        with self._as_input_error():
+            self._piped = self._read_pipe() if self._is_stdin or not path.is_file() else None
             self.size = path.stat().st_size if self._piped is None else len(self._piped)
             with self._open_packed() as stream:
                 self.is_gzipped = stream.read(len(_GZIP)) == _GZIP
@@ -35,11 +35,11 @@ class Input:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The content from its start."""
-        with self._explained(), self._open_packed() as stream:
+        with self._as_input_error(), self._open_packed() as stream:
             yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if self.is_gzipped else stream
 
     def chunks(self, n_bytes: int | None = None) -> Iterator[bytes]:
-        """The content in pieces, as far as the limit on unpacking allows."""
+        """The content in pieces of `n_bytes`. Refuses a file that unpacks beyond the limit."""
         with self.open() as stream:
             while chunk := stream.read(n_bytes or limits.CHUNK_BYTES):
                 limits.check_unpacked(stream.tell(), self.size, self.name)
@@ -51,32 +51,24 @@ class Input:
     def _open_packed(self) -> IO[bytes]:
         return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
 
-    def _drain(self) -> bytes | None:
-        """The whole of a pipe, which can be read once only. None for a file."""
-        if str(self.path) == STANDARD_INPUT:
-            return self._read_whole(sys.stdin.buffer)
-        if self.path.is_file():
-            return None
-        with self.path.open("rb") as stream:
-            return self._read_whole(stream)
-
-    def _read_whole(self, stream: IO[bytes]) -> bytes:
+    def _read_pipe(self) -> bytes:
+        """All the bytes of a pipe, which can be read only once."""
         held = io.BytesIO()
-        while chunk := stream.read(limits.CHUNK_BYTES):
-            held.write(chunk)
-            limits.check_held(held.tell(), self.name)
+        with nullcontext(sys.stdin.buffer) if self._is_stdin else self.path.open("rb") as stream:
+            while chunk := stream.read(limits.CHUNK_BYTES):
+                held.write(chunk)
+                limits.check_held(held.tell(), self.name)
         return held.getvalue()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_input_error(self) -> Iterator[None]:
         try:
             yield
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise damaged(self, "gzip") from None
         except OSError as error:
-            raise InputError(
-                f"Cannot read {self.name}: {error.strerror}. Check the path."
-            ) from None
+            message = f"Cannot read {self.name}: {error.strerror}. Check the path."
+            raise InputError(message) from None
 
 
 def damaged(source: Input, kind: str) -> InputError:

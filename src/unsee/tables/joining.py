@@ -21,7 +21,7 @@ def join_labels(table: Table, labels: Table, names: Sequence[str], id: str | Non
 
     The notes say how they were matched.
     """
-    whole = _held(labels)
+    whole = _read_whole(labels)
     ids = _all_ids(table, id) if id else None
     numbers = None
     if id in (None, ROW) and ROW in table.names and not labels.look_up(ROW):
@@ -44,7 +44,7 @@ def join_labels(table: Table, labels: Table, names: Sequence[str], id: str | Non
             own = rows[chunk.start : chunk.start + chunk.n_rows]
             cells = {name: whole.cells[name].gather(own) for name in names}
             places = dict.fromkeys(names, partial(_place, labels.source, whole, own))
-            yield replace(chunk, cells=chunk.cells | cells, borrowed=places)
+            yield replace(chunk, cells=chunk.cells | cells, joined=places)
 
     notes = [*table.notes, *(f"{labels.source}: {note}" for note in labels.notes)]
     notes.append(f"The labels in {labels.source} are matched {how}")
@@ -55,7 +55,7 @@ def _place(source: str, whole: CellChunk, rows: pl.Series, row: int) -> str:
     return f"{whole.place('', rows[row])} of {source}"
 
 
-def _held(table: Table) -> CellChunk:
+def _read_whole(table: Table) -> CellChunk:
     chunks, n_bytes = [], 0
     for chunk in table.chunks():
         chunks.append(chunk)
@@ -74,7 +74,7 @@ def _all_ids(table: Table, name: str) -> pl.Series:
 
 
 def _row_numbers(cells: pl.Series, n_labels: int) -> pl.Series | None:
-    """The rows of the labels, if `cells` number them as an output does."""
+    """`cells` as 0-based rows of the labels, if they are row numbers such as an output has."""
     numbers = cells.cast(pl.UInt32, strict=False)
     fits = numbers.is_between(1, n_labels).fill_null(False).all()
     return numbers - 1 if fits and numbers.is_unique().all() else None
@@ -83,13 +83,9 @@ def _row_numbers(cells: pl.Series, n_labels: int) -> pl.Series | None:
 def _key_column(
     labels: Table, whole: CellChunk, names: Sequence[str], id: str, ids: pl.Series
 ) -> str | None:
-    """The column that is called as the IDs are, or else the first other one that holds IDs."""
+    """The labels' ID column: the one named `id`, or else the first that holds some of `ids`."""
     others = (_ids(whole, name).alias(name) for name in labels.names if name not in names)
-    alike = (
-        keys.name
-        for keys in others
-        if keys.n_unique() > len(keys) / 2 and keys.is_in(ids.implode()).any()
-    )
+    alike = (c.name for c in others if c.n_unique() > len(c) / 2 and c.is_in(ids.implode()).any())
     return labels.look_up(id) or next(alike, None)
 
 
@@ -101,8 +97,7 @@ def _by_row(table: Table, labels: Table, whole: CellChunk) -> pl.Series:
                 f"orders. If it names the rows, give it as {option('id')}. To match by row, remove "
                 "it from the labels."
             )
-    n_labels, n_rows = whole.n_rows, table.n_rows
-    if n_rows != n_labels:
+    if (n_rows := table.n_rows) != (n_labels := whole.n_rows):
         raise InputError(
             f"{labels.source} has {n_labels:,} rows, but {table.source} has {n_rows:,}. Give a "
             "row for each, with NA where the label is unknown, or give both files a column of "
@@ -112,7 +107,7 @@ def _by_row(table: Table, labels: Table, whole: CellChunk) -> pl.Series:
 
 
 def _is_reordered(table: Table, name: str, keys: pl.Series) -> bool:
-    """Whether `keys` could name the table's rows, and would pair them otherwise than by row."""
+    """Whether `keys` look like IDs of the table's rows, but in another order."""
     if keys.n_unique() <= len(keys) / 2:
         return False
     own = _all_ids(table, name)

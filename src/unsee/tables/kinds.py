@@ -1,4 +1,4 @@
-"""Settle, on all of a column's cells, whether it holds numbers, and with which decimal mark."""
+"""Infer from all of a column's cells whether it holds numbers, and with which decimal mark."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import polars as pl
 from unsee.errors import InputError
 from unsee.messages import option
 from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
-from unsee.tables.spelling import NO_NUMBER, name_words, tidy
+from unsee.tables.spelling import MISSING_WORDS, name_words, tidy
 from unsee.tables.table import CellChunk, Table
 
 Kind: TypeAlias = Literal["numbers", "categories"]
@@ -35,16 +35,16 @@ def forced_kinds(
     return kinds
 
 
-def settle_kinds(
+def infer_kinds(
     table: Table, names: Sequence[str], forced: Mapping[str, Kind]
 ) -> dict[str, str | None]:
-    """Each column's decimal mark, or None if it holds categories. Text takes a pass."""
+    """Each column's decimal mark, or None if it holds categories. Text columns cost one pass."""
     marks: dict[str, str | None] = {}
     evidence = {}
     for name in names:
         if forced.get(name) == "categories":
             marks[name] = None
-        elif table.types[name].is_numeric() and (name in forced or not _is_called_code(name)):
+        elif table.types[name].is_numeric() and (name in forced or not _has_code_name(name)):
             marks[name] = "."
         else:
             evidence[name] = _ColumnEvidence(name, table.decimal)
@@ -57,18 +57,18 @@ def settle_kinds(
 
 
 def plain_numbers(cells: pl.Series) -> pl.Series | None:
-    """Text as numbers, if all of it is written as programs write them."""
+    """Text cast to floats, or None unless each filled cell is a plain number such as -1.5e3."""
     numbers = cells.cast(pl.Float64, strict=False)
     return numbers if numbers.count() == (cells != "").sum() and numbers.is_finite().all() else None
 
 
-def _is_called_code(name: str) -> bool:
+def _has_code_name(name: str) -> bool:
     return bool(_CODE_WORDS.intersection(name_words(name)[-1:]))
 
 
 @dataclass
 class _ColumnEvidence:
-    """Counts and flags that add up over chunks. The sets stop growing once they decide."""
+    """Mergeable counts that show a column's kind. The sets stop growing once they are decisive."""
 
     name: str
     usual_decimal: str | None
@@ -101,7 +101,7 @@ class _ColumnEvidence:
     def _add_written(self, cells: pl.Series, chunk: CellChunk) -> None:
         tally = cells.rename("raw").value_counts()
         tally = tally.with_columns(cell=tidy(tally["raw"]))
-        tally = tally.filter(~pl.col("cell").str.to_lowercase().is_in(NO_NUMBER))
+        tally = tally.filter(~pl.col("cell").str.to_lowercase().is_in(MISSING_WORDS))
         tally = tally.hstack(read_both_ways(tally["cell"]))
         numbers, words = tally.filter(are_numbers(tally)), tally.filter(~are_numbers(tally))
         self.n_numbers += int(numbers["count"].sum())
@@ -122,10 +122,10 @@ class _ColumnEvidence:
             self.some_numbers.update(cells.unique().head(_MANY_NUMBERS + 1))
 
     def shows_numbers(self) -> bool:
-        name_things = (_is_called_code(self.name) or self.is_padded) and not self.has_fraction
-        if name_things or self.n_numbers <= self.n_words or len(self.letter_codes) > 1:
+        are_codes = (_has_code_name(self.name) or self.is_padded) and not self.has_fraction
+        if are_codes or self.n_numbers <= self.n_words or len(self.letter_codes) > 1:
             return False
-        # A common word beside a few numbers is one more answer, as in 0, 1, 2, "3 or more".
+        # A common word beside a few numbers is one more category, as in 0, 1, 2, "3 or more".
         are_strays = self.n_words <= max(1, _STRAY_SHARE * self.n_numbers)
         return are_strays or len(self.some_numbers) > _MANY_NUMBERS
 
@@ -133,8 +133,8 @@ class _ColumnEvidence:
         mark = evident_decimal(self.n_with_point, self.n_with_comma) or self.usual_decimal
         if mark is None and self.ambiguous:
             raise InputError(
-                f"Column {self.name!r} holds {self.ambiguous}, whose mark could be a decimal "
-                f"mark or a thousands mark. Settle it with {option('decimal', '.')} or "
+                f"Column {self.name!r} holds {self.ambiguous}, which could have a decimal mark or "
+                f"a thousands mark. Name the decimal mark with {option('decimal', '.')} or "
                 f"{option('decimal', ',')}"
             )
         return mark or "."

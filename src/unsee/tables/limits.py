@@ -1,4 +1,4 @@
-"""How much is taken from a file, and how much of it at a time."""
+"""Limits on the size of an input, and the size of the chunks in which it is read."""
 
 from unsee.errors import InputError
 
@@ -26,7 +26,7 @@ def check_width(n_columns: int, source: str, noun: str = "columns") -> None:
     if n_columns > MAX_COLUMNS:
         raise InputError(
             f"{source} has {n_columns:,} {noun}, and the limit is {MAX_COLUMNS:,}. "
-            "Reduce them first, for example to principal components."
+            "Reduce their number first, for example with PCA."
         )
 
 
@@ -40,7 +40,7 @@ def check_held(n_bytes: int, source: str) -> None:
 
 
 def check_unpacked(n_bytes: int, n_packed: int, source: str) -> None:
-    """Refuse a small file that would unpack to a huge one."""
+    """Refuse a decompression bomb: a small file that would unpack to a huge one."""
     if n_bytes > max(FREE_UNPACKED_BYTES, MAX_PACKING * n_packed):
         raise InputError(
             f"{source} unpacks to over {MAX_PACKING} times its size and over "

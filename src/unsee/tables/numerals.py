@@ -16,7 +16,7 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def read_both_ways(cells: pl.Series) -> pl.DataFrame:
-    """Each cell's finite number with a decimal `point` and with a decimal `comma`, or null."""
+    """Each cell parsed with a decimal `point` and a decimal `comma`; null if no finite number."""
     bare = (
         pl.col("cell")
         .str.replace("−", "-", literal=True)
@@ -37,7 +37,7 @@ def _number(decimal: str) -> pl.Expr:
 
 
 def are_numbers(readings: pl.DataFrame) -> pl.Series:
-    """Which cells are a number one way or the other."""
+    """Which cells are a number with either decimal mark."""
     return readings["point"].is_not_null() | readings["comma"].is_not_null()
 
 

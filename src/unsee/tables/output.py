@@ -1,4 +1,4 @@
-"""A result on its way into a file."""
+"""Blocks of result rows, as the writers take them."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from unsee.errors import UnseeWarning
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows of a result. Files of vectors leave out `copies`, and arrays also `ids`."""
+    """Rows of a result, with `copies` of input columns. Word vectors omit those; .npy `ids` too."""
 
     ids: pl.Series
     names: Sequence[str]
@@ -22,28 +22,24 @@ class Block:
     copies: Sequence[pl.Series] = ()
 
     def to_frame(self) -> pl.DataFrame:
-        """All columns, in order. The result keeps its names, since programs look for them."""
+        """IDs, result and copies as a frame. If names clash, the result's columns keep theirs."""
         result = list(map(pl.Series, self.names, self.values.T))
-        *named, ids = _named_apart([*result, *self.copies, self.ids])
+        *named, ids = _with_unique_names([*result, *self.copies, self.ids])
         return pl.DataFrame([ids, *named])
 
 
 Blocks: TypeAlias = Iterable[Block]
 
 
-def _named_apart(columns: Sequence[pl.Series]) -> Iterator[pl.Series]:
-    """A name that an earlier column has gets the first number that makes it new."""
+def _with_unique_names(columns: Sequence[pl.Series]) -> Iterator[pl.Series]:
+    """The columns, with a suffix such as `_2` on each name that an earlier column has."""
     taken, seen = {column.name for column in columns}, set()
     for column in columns:
         name = column.name
         if name in seen:
             name = next(new for n in count(2) if (new := f"{column.name}_{n}") not in taken)
             taken.add(name)
-            warnings.warn(
-                f"The output already has a column {column.name!r}, so the other of that name is "
-                f"written as {name!r}.",
-                UnseeWarning,
-                stacklevel=2,
-            )
+            message = f"The output already has a column {column.name!r}, so the other of that name"
+            warnings.warn(f"{message} is written as {name!r}.", UnseeWarning, stacklevel=2)
         seen.add(name)
         yield column.alias(name)

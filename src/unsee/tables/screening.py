@@ -1,4 +1,4 @@
-"""Spot the columns that describe no structure: constants, IDs, dates and free text."""
+"""Find the columns that make no useful features: constants, IDs, dates and free text."""
 
 import math
 import re
@@ -25,17 +25,12 @@ def choose_features(
     columns: Iterable[Column], forced: Collection[str]
 ) -> tuple[list[Column], dict[str, str]]:
     """The columns to use, and for each of the others the reason why not."""
-    features, aside = [], {}
-    for column in columns:
-        if column.name not in forced and (reason := why_no_feature(column)):
-            aside[column.name] = reason
-        else:
-            features.append(column)
-    return features, aside
+    reasons = [(c, None if c.name in forced else why_no_feature(c)) for c in columns]
+    return [c for c, why in reasons if not why], {c.name: why for c, why in reasons if why}
 
 
 def why_no_feature(column: Column) -> str | None:
-    """A word or two on why the column is set aside, or None if it is a fair feature."""
+    """A word or two on why the column is set aside, or None if it is usable as a feature."""
     return _screen_numbers(column) if isinstance(column, Numbers) else _screen_text(column)
 
 
@@ -49,7 +44,7 @@ def _screen_numbers(column: Numbers) -> str | None:
         return None
     fills_range = n_distinct == column.n_known == column.high - column.low + 1
     # The whole numbers from 1 to n have the variance (n² − 1) / 12.
-    counts_rows = fills_range and math.isclose(column.spread**2, (n_distinct**2 - 1) / 12)
+    counts_rows = fills_range and math.isclose(column.std**2, (n_distinct**2 - 1) / 12)
     return "ID" if counts_rows or _is_named_id(column.name, n_distinct, column.n_known) else None
 
 

@@ -1,4 +1,4 @@
-"""The many ways to write the same word, and to write that there is none."""
+"""Normalise the spelling of cells and column names, and recognise missing values."""
 
 import re
 import unicodedata
@@ -9,8 +9,8 @@ _MISSING_MARKS = (
     *("", "?", ".", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "<na>", "null", "\\n"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
-NO_NUMBER = ("none", "nil", "missing", "unknown")
-"""Words that are missing marks among numbers, but real answers among categories."""
+MISSING_WORDS = ("none", "nil", "missing", "unknown")
+"""Words that mean a missing value among numbers, but are ordinary values among categories."""
 
 
 def tidy(cells: pl.Series) -> pl.Series:
@@ -28,7 +28,7 @@ def tidy(cells: pl.Series) -> pl.Series:
 
 
 def value_key(value: str) -> str:
-    """What the spellings of one category share: all but letter case and a closing full stop."""
+    """The key by which categories are compared: it ignores letter case and a final full stop."""
     return value.casefold().removesuffix(".")
 
 
@@ -39,7 +39,7 @@ def name_words(name: str) -> list[str]:
 
 
 def name_key(name: str) -> str:
-    """What the spellings of one column name share."""
+    """The key by which column names are compared: their words, in lower case."""
     return "".join(name_words(name))
 
 

@@ -1,9 +1,10 @@
-"""A table as chunks of rows, and finding a column by what a user calls it."""
+"""A table that is read in chunks of rows, with a forgiving look-up of column names."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import groupby
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -30,7 +31,7 @@ class NoHeaderError(InputError):
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """What a file does not show by itself. Whatever is left out is sniffed.
+    """How to read a file. Whatever is left out is detected from its content.
 
     `spare_names` are lists of names to choose from by length, should the file have no header.
     """
@@ -51,16 +52,16 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class CellChunk:
-    """Rows that follow the first `start`. Each column holds text or numbers.
+    """Consecutive rows of a table, from row `start` on. Each column holds text or numbers.
 
-    `lines` are where the rows begin in a text file. `borrowed` has, for each column that came
-    from another file, what describes a row's place there.
+    `lines` are where the rows begin in a text file. `joined` has, for each column that came from
+    another file, a function that gives a row's location there.
     """
 
     cells: dict[str, pl.Series]
     lines: Ints | None = None
     start: int = 0
-    borrowed: Mapping[str, Callable[[int], str]] = field(default_factory=dict)
+    joined: Mapping[str, Callable[[int], str]] = field(default_factory=dict)
 
     @property
     def n_rows(self) -> int:
@@ -71,28 +72,28 @@ class CellChunk:
         return int(sum(column.estimated_size() for column in self.cells.values()))
 
     def slices(self, n_rows: int) -> Iterator["CellChunk"]:
-        """The cells in runs of at most `n_rows` rows."""
+        """The chunk cut into chunks of at most `n_rows` rows."""
         for offset in range(0, self.n_rows, n_rows):
             cells = {name: column.slice(offset, n_rows) for name, column in self.cells.items()}
             yield CellChunk(cells, start=self.start + offset)
 
     def place(self, column: str, row: int) -> str:
-        """Where a user finds a cell."""
-        if column in self.borrowed:
-            return self.borrowed[column](row)
+        """A cell's location for a message, such as `row 3 (line 4)`."""
+        if column in self.joined:
+            return self.joined[column](row)
         line = "" if self.lines is None else f" (line {self.lines[row]})"
         return f"row {self.start + row + 1}{line}"
 
 
 Reader: TypeAlias = Callable[[Collection[str] | None], Iterator[CellChunk]]
-"""Makes one pass. If it is given the columns that are needed, it may leave out the others."""
+"""A function that makes one pass over the rows. Given the needed columns, it may omit others."""
 
 
 class Table:
-    """Rows under unique names, to be gone through any number of times. A small table is read once.
+    """A table with unique column names that can be read many times. A small one is cached.
 
-    `decimal` is the mark that settles a number such as 1,234, or None when the file does not
-    show it. `notes` say what was skipped or guessed, and are complete after one pass. `first`
+    `decimal` is the decimal mark for an ambiguous number such as 1,234, or None if the file does
+    not show it. `notes` say what was skipped or guessed, and are complete after one pass. `first`
     is a sample of the rows, for a reader whose first chunk is costly.
     """
 
@@ -123,7 +124,7 @@ class Table:
 
     @property
     def n_rows(self) -> int:
-        """Takes a pass, unless one was made before."""
+        """The number of rows. Counting takes a pass, unless one was made before."""
         return self._n_rows or sum(chunk.n_rows for chunk in self.chunks(self.names[:1]))
 
     @property
@@ -150,18 +151,15 @@ class Table:
         self._cached, self._n_rows = held, start
 
     def look_up(self, name: str) -> str | None:
-        """The column called `name`, if need be in another letter case or with other joints."""
+        """The column called `name`, if need be ignoring letter case, spaces and punctuation."""
         if name in self.types:
             return name
-        matches = self._by_key.get(name_key(name) or None, [])
+        matches = self._by_key.get(key, []) if (key := name_key(name)) else []
         return matches[0] if len(matches) == 1 else None
 
     @cached_property
-    def _by_key(self) -> dict[str | None, list[str]]:
-        names: dict[str | None, list[str]] = {}
-        for name in self.types:
-            names.setdefault(name_key(name), []).append(name)
-        return names
+    def _by_key(self) -> dict[str, list[str]]:
+        return {key: [*names] for key, names in groupby(sorted(self.types, key=name_key), name_key)}
 
     def find(self, name: str) -> str:
         """As `look_up`, with an error that suggests near names."""
@@ -177,11 +175,11 @@ class Table:
 
 
 def no_rows(source: str) -> InputError:
-    return InputError(f"{source} has no rows of data. Give a table with a row for each case.")
+    return InputError(f"{source} has no rows of data. Give a table with one row per sample.")
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
-    """Names without stray spaces. One that is blank or taken gets its position."""
+    """Column names with spaces trimmed. A blank or repeated name gets its position added."""
     names: dict[str, None] = {}
     for position, given in enumerate(header, start=1):
         name = " ".join(given.split()) or f"column {position}"

@@ -1,4 +1,4 @@
-"""Write a file whole or not at all, in the format that its extension names."""
+"""Write a file atomically, in the format that its extension names."""
 
 import gzip
 import os
@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, BinaryIO, cast
 
@@ -21,7 +21,7 @@ _PACKED = {".xlsx", ".parquet", ".pq"}
 
 
 def check_output(path: Path, *sources: Path | None) -> None:
-    """Refuse a path that cannot take a table, or that is one of the inputs under any name."""
+    """`check_writable`, and also refuse an extension whose format is not written."""
     extension, is_gzipped = _extension(path)
     if extension in _UNWRITTEN or (is_gzipped and extension in _PACKED):
         raise InputError(
@@ -32,19 +32,19 @@ def check_output(path: Path, *sources: Path | None) -> None:
 
 
 def check_writable(path: Path, *sources: Path | None) -> None:
-    """Refuse a path that cannot take a file, or that is one of the inputs under any name."""
+    """Refuse a path that cannot be written, or that is one of the inputs, even through a link."""
     if str(path) == STANDARD_INPUT:
         raise InputError("Standard output is for the summary. Give the name of a file.")
-    with _explained(path):
+    with _as_input_error(path):
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is a folder or a device. Give the name of a file.")
         if any(_is_same_file(path, source) for source in sources if source is not None):
             raise InputError(f"{path} is the input. Give the output another name.")
         if path.exists() and not os.access(path, os.W_OK):
             raise InputError(f"{path} is read-only. Give the output another name.")
-        trial = _draft_beside(path)
-        trial.touch(exist_ok=False)
-        trial.unlink()
+        temporary = _temporary_path(path)
+        temporary.touch(exist_ok=False)
+        temporary.unlink()
 
 
 def write_blocks(path: Path, blocks: Blocks, n_rows: int, like: Shape = "table") -> None:
@@ -53,12 +53,10 @@ def write_blocks(path: Path, blocks: Blocks, n_rows: int, like: Shape = "table")
     `.txt` names no one format, so it follows `like`, the shape of the input.
     """
     extension, is_gzipped = _extension(path)
-    with replacing(path) as stream:
-        if is_gzipped:
-            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
-                _write(cast(IO[bytes], packed), extension, blocks, n_rows, like)
-        else:
-            _write(stream, extension, blocks, n_rows, like)
+    with replacing(path) as file:
+        stream = gzip.GzipFile("", "wb", 6, file, mtime=0) if is_gzipped else nullcontext(file)
+        with stream as opened:
+            _write(cast(IO[bytes], opened), extension, blocks, n_rows, like)
 
 
 def _write(stream: IO[bytes], extension: str, blocks: Blocks, n_rows: int, like: Shape) -> None:
@@ -98,29 +96,29 @@ def _is_same_file(path: Path, source: Path) -> bool:
     return False
 
 
-def _draft_beside(path: Path) -> Path:
+def _temporary_path(path: Path) -> Path:
     return Path(os.path.realpath(path)).with_name(f".unsee-{secrets.token_hex(6)}.part")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose content takes the place of `path` once it is all on disk."""
-    draft = _draft_beside(path)
-    with _explained(path):
+    """A stream to a temporary file, which atomically replaces `path` once it is all on disk."""
+    temporary = _temporary_path(path)
+    with _as_input_error(path):
         try:
-            with draft.open("xb") as stream:
+            with temporary.open("xb") as stream:
                 if path.exists():
-                    shutil.copymode(path, draft)
+                    shutil.copymode(path, temporary)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            draft.replace(os.path.realpath(path))
+            temporary.replace(os.path.realpath(path))
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _as_input_error(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

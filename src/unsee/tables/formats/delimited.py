@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin."""
+"""Delimited text, such as CSV and TSV."""
 
 from typing import IO
 
@@ -24,18 +24,18 @@ def read(text: Text, options: ReadOptions) -> Table:
 
 
 def write(stream: IO[bytes], blocks: Blocks, separator: str) -> None:
-    """UTF-8 with a header. Floats get the digits that read back exactly."""
+    """Write UTF-8 with a header. Floats get enough digits to read back exactly."""
     for index, block in enumerate(blocks):
         frame = block.to_frame()
         if index == 0:
-            names = pl.DataFrame([[name] for name in _defuse(pl.Series(frame.columns))])
+            names = pl.DataFrame([[name] for name in _escape(pl.Series(frame.columns))])
             stream.write(names.write_csv(separator=separator, include_header=False).encode())
-        frame = pl.DataFrame([_defuse(c) if c.dtype == pl.String else c for c in frame])
+        frame = pl.DataFrame([_escape(c) if c.dtype == pl.String else c for c in frame])
         for rows in frame.iter_slices(max(1, _WRITTEN_CELLS // frame.width)):
             stream.write(rows.write_csv(separator=separator, include_header=False).encode())
 
 
-def _defuse(texts: pl.Series) -> pl.Series:
-    """Put an apostrophe before text that a spreadsheet would run."""
+def _escape(texts: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     runs = texts.str.contains(_FORMULA) & ~texts.str.contains(_SIGNED_NUMBER)
     return ("'" + texts).zip_with(runs.fill_null(False), texts).alias(texts.name)

@@ -36,21 +36,19 @@ _TEXT_ROUNDING = 1e-9  # fastexcel gives numbers nine decimals when it turns the
 def read(source: Input, options: ReadOptions) -> Table:
     limits.check_held(source.unpacked_size(), source.name)
     content = b"".join(source.chunks())
-    with _explained(source):
+    with _as_input_error(source):
         _check_size(content, source)
         book = fastexcel.read_excel(content)
         sheet, records = _first_filled(book, _candidates(book, options.sheet, source), source)
     notes = []
     if options.sheet is None and len(book.sheet_names) > 1:
         others = ", ".join(repr(name) for name in book.sheet_names if name != sheet)
-        notes.append(
-            f"Read the sheet {sheet!r}. For another, give {option('sheet')} one of {others}."
-        )
+        notes = [f"Read the sheet {sheet!r}. For another, give {option('sheet')} one of {others}."]
     return grid_table(source.name, lambda: [records], options, notes, ".")
 
 
 @contextmanager
-def _explained(source: Input) -> Iterator[None]:
+def _as_input_error(source: Input) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -68,7 +66,7 @@ def _check_size(content: bytes, source: Input) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(
-                f"{source.name} is a zip archive, but no .xlsx workbook. "
+                f"{source.name} is a zip archive, but not an .xlsx workbook. "
                 "Unpack it, or save it as .xlsx or CSV."
             )
         n_bytes = sum(member.file_size for member in archive.infolist())
@@ -76,15 +74,15 @@ def _check_size(content: bytes, source: Input) -> None:
         limits.check_held(n_bytes, source.name)
         for member in archive.infolist():
             with archive.open(member) as stream:
-                if _extent(stream) > MAX_CELLS:
+                if _claimed_size(stream) > MAX_CELLS:
                     raise InputError(
                         f"A sheet of {source.name} spans more than the limit of {MAX_CELLS:,} "
                         "cells. Clear the cells far from the table, or save it as CSV."
                     )
 
 
-def _extent(stream: IO[bytes]) -> int:
-    """The cells or strings that a part claims. fastexcel aborts if it cannot reserve them."""
+def _claimed_size(stream: IO[bytes]) -> int:
+    """How many cells or strings an XML part declares. fastexcel aborts if they exceed memory."""
     n_rows, n_columns, n_strings, rest = 0, 0, 0, b""
     while chunk := stream.read(limits.CHUNK_BYTES):
         n_strings = max([n_strings, *map(int, _STRING_COUNT.findall(rest + chunk))])
@@ -107,17 +105,15 @@ def _candidates(book: fastexcel.ExcelReader, wanted: str | None, source: Input) 
     found = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
     found += [name for number, name in enumerate(names, start=1) if str(number) == wanted]
     if not found:
-        listed = ", ".join(map(repr, names))
-        raise InputError(
-            f"{source.name} has no sheet {wanted!r}. Give {option('sheet')} one of {listed}."
-        )
+        remedy = f"Give {option('sheet')} one of {', '.join(map(repr, names))}."
+        raise InputError(f"{source.name} has no sheet {wanted!r}. {remedy}")
     return found[:1]
 
 
 def _first_filled(
     book: fastexcel.ExcelReader, names: list[str], source: Input
 ) -> tuple[str, pl.DataFrame]:
-    """The first sheet with room for a table, if there is one: a cover sheet has one column."""
+    """The first visible sheet with several columns, or else with one, as a cover sheet has."""
     narrow = None
     for name in names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
@@ -131,7 +127,7 @@ def _first_filled(
 
 
 def _records(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
-    """Rows of text, since a column of numbers would lose its words, and 007 its zeros."""
+    """A sheet's rows as text. As numbers, a column would lose its words, and 007 its zeros."""
     load = partial(book.load_sheet, sheet.name, header_row=None, skip_rows=0)
     numbers, flags = load(dtypes="float").to_polars(), load(dtypes="boolean").to_polars()
     frame = pl.DataFrame(list(map(_exact, sheet.to_polars(), numbers, flags)))
@@ -140,7 +136,7 @@ def _records(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.Dat
 
 
 def _exact(texts: pl.Series, numbers: pl.Series, flags: pl.Series) -> pl.Series:
-    """Text in which true numbers have all their digits. Only they have a value as `flags`."""
+    """The text, with all digits of numeric cells restored. `flags` is null for text cells."""
     error = (texts.cast(pl.Float64, strict=False) - numbers).abs()
     is_rounded = ((error > 0) & (error <= _TEXT_ROUNDING)).fill_null(False)
     texts = numbers.cast(pl.String).zip_with(is_rounded, texts).fill_null("")
@@ -150,7 +146,7 @@ def _exact(texts: pl.Series, numbers: pl.Series, flags: pl.Series) -> pl.Series:
 
 
 def write(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
-    """One sheet, in which text is always text. Numbers get 16 digits."""
+    """Write one sheet, in which text is never a formula. Numbers get 16 digits."""
     packed = io.BytesIO()
     with tempfile.TemporaryDirectory(prefix="unsee-") as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}

@@ -40,10 +40,10 @@ def grid_table(
     notes: list[str],
     usual_decimal: str | None,
 ) -> Table:
-    """The table in frames of `line` and `cells`. The first rows settle its layout."""
-    top, is_all = next(_regrouped(read_records()))
+    """A table from frames of `line` numbers and `cells`. The first rows decide its layout."""
+    top, is_all = next(_rechunked(read_records()))
     if top.is_empty():
-        raise InputError(f"{source} is empty. Give a table with a row for each case.")
+        raise InputError(f"{source} is empty. Give a table with one row per sample.")
     _check_width(top, source, options)
     names = options.names or _spare_names(top, options)
     layout = _layout(top, names, options.header_line)
@@ -58,7 +58,7 @@ def grid_table(
 
     def read(_: object) -> Iterator[CellChunk]:
         start = layout.start
-        for records, is_last in _regrouped(read_records()):
+        for records, is_last in _rechunked(read_records()):
             end = _end_of_data(records, start) if is_last else len(records)
             if end < len(records) and (note := _skipped_note(records[end:])) not in notes:
                 notes.append(note)
@@ -70,8 +70,8 @@ def grid_table(
     return Table(source, read, decimal=decimal, notes=notes)
 
 
-def _regrouped(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, bool]]:
-    """The rows in frames that are long enough to judge, and whether each is the last."""
+def _rechunked(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, bool]]:
+    """The rows in chunks long enough to show a header or footer, and whether each is last."""
     held = pl.DataFrame(schema={"line": pl.Int64, "cells": pl.List(pl.String)})
     for frame in frames:
         if len(held) >= _MIN_CHUNK_ROWS + SAMPLE_ROWS and len(frame) > _MAX_ROWS_BELOW:
@@ -92,7 +92,7 @@ def _check_width(records: pl.DataFrame, source: str, options: ReadOptions) -> No
 
 
 def _spare_names(records: pl.DataFrame, options: ReadOptions) -> Sequence[str] | None:
-    """The spare names that fit, unless the file has a header with some of its own."""
+    """The spare names of the right length, unless the file's header has some of those names."""
     if not options.spare_names or options.header_line is not None:
         return None
     rows = records["cells"].head(SAMPLE_ROWS)
@@ -130,8 +130,7 @@ def _end_of_data(records: pl.DataFrame, start: int) -> int:
 def _header(
     top: pl.DataFrame, body: pl.DataFrame, layout: Layout, names: Sequence[str] | None, source: str
 ) -> _Header:
-    given = list(names) if names is not None else _own_names(top, layout, source)
-    given = [name.strip() for name in given]
+    given = [name.strip() for name in (_own_names(top, layout, source) if names is None else names)]
     used = {
         position: name
         for position, name in enumerate(unique_names(given))
@@ -165,7 +164,7 @@ def _split_columns(body: pl.DataFrame, header: _Header) -> CellChunk:
         if len(lines := body.filter(_cell(position) != "")["line"]):
             raise InputError(
                 f"Line {lines[0]} of {header.source} has a value in column {position + 1}, which "
-                "has no name and is empty at first. Name the column, or remove the value."
+                "has no name and is empty above. Name the column, or remove the value."
             )
     frame = body.select(_cell(position).alias(str(position)) for position in header.used)
     return CellChunk(dict(zip(header.used.values(), frame, strict=True)), body["line"].to_numpy())
@@ -179,19 +178,17 @@ def _check_lengths(body: pl.DataFrame, header: _Header) -> None:
     if not ragged.is_empty():
         line, row = ragged.row(0)
         namer = option("names") if header.is_from_user else "the header"
+        remedy = "Complete that line, or put quotes around cells that hold the separator."
+        if len(ragged) == len(body):
+            remedy = f"Give one name for each column, or correct {option('separator')}."
         raise InputError(
             f"Line {line} of {header.source} ({_quote(row)}) has {len(row)} cells, but "
-            f"{namer} has {len(header.given)} names. "
-            + (
-                f"Give one name for each column, or correct {option('separator')}."
-                if len(ragged) == len(body)
-                else "Complete that line, or put quotes around cells that hold the separator."
-            )
+            f"{namer} has {len(header.given)} names. {remedy}"
         )
 
 
 def _decimal_mark(first: CellChunk) -> str | None:
-    """The mark that the file's numbers show, if they agree."""
+    """The decimal mark of the first chunk's numeric columns, if they agree."""
     marks = set()
     for column in list(first.cells.values())[:_COLUMNS_SHOWING_DECIMAL]:
         readings = read_both_ways(tidy(column).drop_nulls())
@@ -203,10 +200,8 @@ def _decimal_mark(first: CellChunk) -> str | None:
 
 def _skipped_note(skipped: pl.DataFrame) -> str:
     line, row = skipped.row(0)
-    others = ", ".join(map(str, skipped["line"][1:]))
-    return (
-        f"Skipped as not data: line {line} ({_quote(row)}){f', also {others}' if others else ''}."
-    )
+    others = f", also {', '.join(map(str, skipped['line'][1:]))}" if len(skipped) > 1 else ""
+    return f"Skipped as not data: line {line} ({_quote(row)}){others}."
 
 
 def _quote(row: list[str]) -> str:

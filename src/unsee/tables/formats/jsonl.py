@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -26,19 +27,12 @@ def read(text: Text, options: ReadOptions) -> Table:
     names = unique_names(list(map(_encodable, keys)))
     step = chunk_rows(_CELL_COST * len(names))
 
-    def chunk(rows: dict[int, dict[str, str]]) -> CellChunk:
-        columns = ([row.get(key) for row in rows.values()] for key in keys)
-        series = (pl.Series(column, dtype=pl.String) for column in columns)
-        return CellChunk(dict(zip(names, series, strict=True)), np.array(list(rows)))
-
     def read_chunks(_: object) -> Iterator[CellChunk]:
-        rows = {}
-        for line, row in _rows(text):
-            rows[line] = row
-            if len(rows) == step:
-                yield chunk(rows)
-                rows = {}
-        yield chunk(rows)
+        numbered_rows = _rows(text)
+        while rows := dict(islice(numbered_rows, step)):
+            columns = ([row.get(key) for row in rows.values()] for key in keys)
+            series = (pl.Series(column, dtype=pl.String) for column in columns)
+            yield CellChunk(dict(zip(names, series, strict=True)), np.array(list(rows)))
 
     return Table(text.source.name, read_chunks, decimal=options.decimal or ".", notes=text.notes)
 
@@ -74,7 +68,7 @@ def _cells(name: str, value: Any) -> Iterator[tuple[str, str]]:
 
 
 def _encodable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which UTF-8 cannot."""
+    """The text with ? for each lone surrogate, which JSON allows and UTF-8 does not."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 

@@ -1,14 +1,14 @@
-"""Tell the column names and the data from the titles and units around them."""
+"""Find the header and the first row of data, among title rows and rows of units."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import polars as pl
 
 from unsee.tables.numerals import are_numbers, read_both_ways
-from unsee.tables.spelling import NO_NUMBER, tidy, value_key
+from unsee.tables.spelling import MISSING_WORDS, tidy, value_key
 
 _MAX_ROWS_ABOVE = 50
 _JUDGED_COLUMNS = 100
@@ -16,7 +16,7 @@ _JUDGED_COLUMNS = 100
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions among the rows: that of the names, if there are any, and the first of the data."""
+    """The index of the header row, if there is one, and that of the first row of data."""
 
     header: int | None
     start: int
@@ -39,8 +39,8 @@ class _RowEvidence:
 
 
 def find_layout(rows: Sequence[list[str]], names: Sequence[str] | None) -> Layout:
-    """Judge the first rows of a file. With `names`, only a sure header is taken for one."""
-    evidence = _weigh(rows)
+    """The layout of a file's first rows. With `names` given, a doubtful header counts as data."""
+    evidence = list(_row_evidence(rows))
     first = next((i for i, row in enumerate(evidence) if row.is_data and row.is_full), None)
     if names is None and first is not None and _counts_columns(rows[first], evidence[first]):
         return Layout(first, first + 1)
@@ -51,7 +51,7 @@ def find_layout(rows: Sequence[list[str]], names: Sequence[str] | None) -> Layou
     if not candidates:
         starts = (i for i, row in enumerate(evidence) if row.is_data or (row.is_full and row.fits))
         return Layout(None, next(starts, 0))
-    if first is None:  # Nothing tells the rows apart, so the usual order holds.
+    if first is None:  # Nothing tells the rows apart, so the first one is the header.
         return Layout(candidates[0], candidates[0] + 1)
     header = max(candidates, key=lambda i: (evidence[i].n_distinct, i))
     return Layout(header, header + 1 + _are_units(rows[header + 1], evidence[header + 1]))
@@ -75,29 +75,23 @@ def _counts_columns(cells: list[str], row: _RowEvidence) -> bool:
     return counts_up and is_telling and row.usual <= len(numbers)
 
 
-def _weigh(rows: Sequence[list[str]]) -> list[_RowEvidence]:
+def _row_evidence(rows: Sequence[list[str]]) -> Iterator[_RowEvidence]:
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     judged = min(width, _JUDGED_COLUMNS)
     padded = [(row + [""] * judged)[:judged] for row in rows]
     columns = [tidy(pl.Series(cells, dtype=pl.String)) for cells in zip(*padded, strict=True)]
     n_used = sum(column.count() > 0 for column in columns)
-    evidence = []
-    for row, verdicts in zip(
-        rows[:_MAX_ROWS_ABOVE], zip(*map(_judge_cells, columns), strict=True), strict=False
-    ):
+    verdicts = map(Counter, zip(*map(_judge_cells, columns), strict=True))
+    for row, counts in zip(rows[:_MAX_ROWS_ABOVE], verdicts, strict=False):
         filled = [cell.strip() for cell in row[:judged] if cell.strip()]
-        tally = Counter(verdicts)
-        evidence.append(
-            _RowEvidence(
-                fits=len(row) == width,
-                is_full=len(filled) > n_used / 2,
-                n_distinct=len(set(filled)),
-                usual=tally["usual"],
-                words=tally["word"],
-                novel=tally["novel"],
-            )
+        yield _RowEvidence(
+            fits=len(row) == width,
+            is_full=len(filled) > n_used / 2,
+            n_distinct=len(set(filled)),
+            usual=counts["usual"],
+            words=counts["word"],
+            novel=counts["novel"],
         )
-    return evidence
 
 
 def _judge_cells(column: pl.Series) -> list[str | None]:
@@ -107,7 +101,7 @@ def _judge_cells(column: pl.Series) -> list[str | None]:
     lower = [is_number[i] for i in range(len(keys) // 2, len(keys)) if keys[i]]
     if sum(lower) > len(lower) / 2:
         return [
-            None if not key or key in NO_NUMBER else "usual" if number else "word"
+            None if not key or key in MISSING_WORDS else "usual" if number else "word"
             for key, number in zip(keys, is_number, strict=True)
         ]
     counts = Counter(filter(None, keys))

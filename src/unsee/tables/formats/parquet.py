@@ -8,6 +8,7 @@ from typing import IO
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from polars.exceptions import PanicException, PolarsError
 
 from unsee.errors import InputError
 from unsee.tables import limits
@@ -45,14 +46,14 @@ def read(source: Input, options: ReadOptions) -> Table:
             for index, group in enumerate(groups):
                 is_small = max(group.total_byte_size, group.num_rows * row_bytes) <= _GROUP_BYTES
                 bands = [columns or None] if is_small else _bands(columns or stored)
-                for parts in _side_by_side(file, n_rows, index, bands):
+                for parts in _row_group(file, n_rows, index, bands):
                     yield _chunk(parts, source, widths)
 
     return Table(source.name, read_chunks, first=first, decimal=options.decimal or ".")
 
 
 def _bands(names: list[str]) -> list[list[str] | None]:
-    """Runs of columns to read together. None is for all, whose names do not tell them apart."""
+    """Bands: groups of columns to read together. If names repeat, one band of all, as None."""
     if len(set(names)) < len(names):
         return [None]
     return [names[i : i + _OPEN_COLUMNS] for i in range(0, len(names), _OPEN_COLUMNS)]
@@ -66,10 +67,10 @@ def _rows(
         yield rows
 
 
-def _side_by_side(
+def _row_group(
     file: pq.ParquetFile, n_rows: int, group: int, bands: list[list[str] | None]
 ) -> Iterator[list[pa.RecordBatch]]:
-    """A row group's chunks, in a part for each band. Several bands meet in a temporary file."""
+    """A row group's chunks, one part per band. Several bands are joined through a scratch file."""
     if len(bands) == 1:
         yield from ([rows] for rows in _rows(file, n_rows, [group], bands[0]))
         return
@@ -86,8 +87,8 @@ def _put(scratch: IO[bytes], rows: pa.RecordBatch) -> int:
             writer.write_batch(rows)
     except OSError as error:
         raise InputError(
-            f"A large row group does not fit in {tempfile.gettempdir()}: {error.strerror}. "
-            "Set TMPDIR to a folder with room."
+            f"Cannot unpack a large Parquet row group in {tempfile.gettempdir()}: "
+            f"{error.strerror}. Set TMPDIR to a folder with room."
         ) from None
     return offset
 
@@ -114,18 +115,12 @@ def _opened(source: Input) -> Iterator[pq.ParquetFile]:
             )
         except InputError:
             raise
-        except (
-            pa.ArrowException,
-            OSError,
-            ValueError,
-            pl.exceptions.PolarsError,
-            pl.exceptions.PanicException,
-        ):
+        except (pa.ArrowException, OSError, ValueError, PolarsError, PanicException):
             raise damaged(source, "Parquet") from None
 
 
 def write(stream: IO[bytes], blocks: Blocks) -> None:
-    """Floats rarely repeat, so they get no dictionary."""
+    """Write with dictionary encoding, except for floats, which rarely repeat."""
     tables = _row_groups(blocks)
     first = next(tables)
     texts = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
@@ -145,7 +140,7 @@ def write(stream: IO[bytes], blocks: Blocks) -> None:
 
 
 def _row_groups(blocks: Blocks) -> Iterator[pa.Table]:
-    """Blocks put together, since the description of each group stays in memory to the end."""
+    """Blocks merged into large row groups, since each group's metadata stays in memory."""
     held = []
     for block in blocks:
         held.append(block.to_frame().to_arrow())

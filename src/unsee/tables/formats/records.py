@@ -5,17 +5,14 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from unsee.errors import InputError
 from unsee.messages import option
 from unsee.tables.formats.text import Text
-
-if TYPE_CHECKING:
-    from _csv import Reader
 
 SAMPLE_ROWS = 200
 
@@ -24,20 +21,21 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,; ]*(?=\n)', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 2**20
-_JOINT = "\0"  # Free to use, because `Text` drops it.
+_CELL_BREAK = "\0"  # No cell holds it, because `Text` drops it.
+_reader = partial(csv.reader, skipinitialspace=True)
 
 
 def find_separator(text: Text, given: str | None) -> str:
     """The separator that is given, or that Excel noted in the file, or else that fits best."""
     if given is not None:
-        return _checked(given)
+        return _check_separator(given)
     sample = ""
     for _, piece in text.pieces():
         sample += piece
         if len(sample) >= _SAMPLE_CHARACTERS:
             break
     hint = _EXCEL_HINT.match(sample)
-    return _checked(hint[1]) if hint else _sniff(sample)
+    return _check_separator(hint[1]) if hint else _sniff(sample)
 
 
 def split_records(text: Text, separator: str) -> Iterator[pl.DataFrame]:
@@ -52,20 +50,20 @@ def split_records(text: Text, separator: str) -> Iterator[pl.DataFrame]:
         if '"' in piece or separator == " ":
             rows, unfinished, open_line = _parse(piece, separator, line)
             frame = pl.DataFrame(rows, schema={"line": pl.Int64, "row": pl.String}, orient="row")
-            yield _cut(frame, _JOINT)
+            yield _split(frame, _CELL_BREAK)
         else:
             frame = pl.DataFrame({"row": piece.split("\n")})
-            yield _cut(frame.with_columns(line=pl.int_range(pl.len()) + line), separator)
+            yield _split(frame.with_columns(line=pl.int_range(pl.len()) + line), separator)
     if unfinished:
         raise _open_quote(open_line)
 
 
-def _cut(frame: pl.DataFrame, joint: str) -> pl.DataFrame:
-    filled = pl.col("row").str.contains(rf"[^\s\x{{{ord(joint):x}}}]")
-    return frame.filter(filled).select("line", cells=pl.col("row").str.split(joint))
+def _split(frame: pl.DataFrame, separator: str) -> pl.DataFrame:
+    filled = pl.col("row").str.contains(rf"[^\s\x{{{ord(separator):x}}}]")
+    return frame.filter(filled).select("line", cells=pl.col("row").str.split(separator))
 
 
-def _checked(separator: str) -> str:
+def _check_separator(separator: str) -> str:
     separator = _NAMED_SEPARATORS.get(separator.lower(), separator)
     if len(separator) != 1 or separator in '"\n\r':
         raise InputError(
@@ -77,7 +75,7 @@ def _checked(separator: str) -> str:
 def _sniff(text: str) -> str:
     """The separator that cuts most lines into the same number of cells."""
     sample = text[:_SAMPLE_CHARACTERS]
-    shapes = {separator: _shape(sample, separator) for separator in _SEPARATORS}
+    shapes = {separator: _consistency(sample, separator) for separator in _SEPARATORS}
     widest = max(width for _, width in shapes.values())
     if shapes[" "][1] + 1 < widest:  # The spaces are inside cells, as in a date and its time.
         del shapes[" "]
@@ -85,13 +83,11 @@ def _sniff(text: str) -> str:
     return best if shapes[best][0] else ","
 
 
-def _shape(sample: str, separator: str) -> tuple[float, int]:
+def _consistency(sample: str, separator: str) -> tuple[float, int]:
     """The share of rows that have the usual number of cells, and that number."""
     lines = islice(io.StringIO(sample), SAMPLE_ROWS)
-    if separator == " ":
-        rows = _reader((line.replace("\t", " ").strip() for line in lines), separator)
-    else:
-        rows = _reader(lines, separator)
+    spaced = (line.replace("\t", " ").strip() for line in lines)
+    rows = _reader(spaced if separator == " " else lines, delimiter=separator)
     try:
         widths = Counter(len(row) for row in rows if "".join(row).strip())
     except csv.Error:
@@ -101,18 +97,14 @@ def _shape(sample: str, separator: str) -> tuple[float, int]:
     return (count / n_rows, width) if count > n_rows / 4 else (0, 0)
 
 
-def _reader(lines: Iterator[str], separator: str) -> "Reader":
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _parse(text: str, separator: str, first: int) -> tuple[list[tuple[int, str]], str, int]:
     """The finished rows with their lines; the text of a row that ends inside quotes; its line."""
     # The added blank line comes out as an empty row, unless an open quote swallows it.
-    reader = _reader(io.StringIO(text + "\n"), separator)
+    reader = _reader(io.StringIO(text + "\n"), delimiter=separator)
     rows, line = [], first
     try:
         for cells in reader:
-            rows.append((line, _JOINT.join(cells)))
+            rows.append((line, _CELL_BREAK.join(cells)))
             line = first + reader.line_num
     except csv.Error:
         raise _open_quote(line) from None

@@ -107,11 +107,9 @@ def _invalid(source: Input, encoding: str) -> InputError:
 
 def _detect(source: Input) -> Text:
     sample = _sample(source)
-    found = chardet.detect(
-        sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
-    )
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
     # chardet gives None at 1% of control characters, which a table may well have.
-    encoding = found["encoding"] or "cp1252"
+    encoding = codecs.lookup(found["encoding"] or "cp1252").name
     return Text(source, encoding, is_guessed=encoding == "cp1252" and not sample.isascii())
 
 

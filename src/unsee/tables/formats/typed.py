@@ -1,4 +1,4 @@
-"""Columns that come with types, brought down to two: numbers and text."""
+"""Convert typed columns, from data frames, arrays and Parquet, to numbers or text."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -49,15 +49,14 @@ def _as_array(data: Any, source: str) -> Any:
 def typed_chunk(
     columns: Iterable[tuple[str, pl.Series]], source: str, widths: dict[str, int] | None = None
 ) -> CellChunk:
-    """A column of equally long lists of numbers becomes `name[0]`, `name[1]` and so on.
+    """A chunk of typed columns. Equally long lists of numbers become `name[0]`, `name[1]`, ….
 
     `widths` remembers those lengths from the first chunk to the later ones.
     """
     widths = {} if widths is None else widths
     cells = [pair for name, column in columns for pair in _flattened(name, column, source, widths)]
-    return CellChunk(
-        dict(zip(unique_names([n for n, _ in cells]), (c for _, c in cells), strict=True))
-    )
+    names = unique_names([name for name, _ in cells])
+    return CellChunk({name: column for name, (_, column) in zip(names, cells, strict=True)})
 
 
 def numbered(width: int, source: str, options: ReadOptions | None = None) -> list[str]:
@@ -72,7 +71,7 @@ def numbered(width: int, source: str, options: ReadOptions | None = None) -> lis
 
 
 def from_numpy(values: Any) -> pl.Series:
-    """One column of an array of any type."""
+    """A 1-D array of any type as a series of numbers or text."""
     if values.dtype.kind == "f":
         with np.errstate(all="ignore"):
             single = values.dtype.itemsize <= 4
@@ -115,9 +114,8 @@ def _flattened(
                 "Make them equally long, or drop the column."
             )
         for i in range(width):
-            yield from _flattened(
-                f"{name}[{i}]", lists.list.get(i, null_on_oob=True), source, widths
-            )
+            element = lists.list.get(i, null_on_oob=True)
+            yield from _flattened(f"{name}[{i}]", element, source, widths)
     elif dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
         yield name, pl.Series(list(map(_text, column.to_list())), dtype=pl.String)
     else:

@@ -37,7 +37,8 @@ def read_binary(source: Input, options: ReadOptions) -> Table | None:
 def read_text(text: Text) -> Table | None:
     """The same for word2vec's text format and for GloVe."""
     counts, first, _ = _first_lines(peek(text.source, text.encoding))
-    if first is None or not (counts or _is_glove(first)):
+    # A line of GloVe is neither all numbers nor a header such as `name 2019 2020`.
+    if first is None or not (counts or ("." in first[2] and not re.fullmatch(_NUMBER, first[1]))):
         return None
     names = numbered(int(counts[2]) if counts else len(first[2].split()), text.source.name)
     return Table(
@@ -53,11 +54,6 @@ def _first_lines(start: str) -> tuple[re.Match[str] | None, re.Match[str] | None
     counts = _COUNTS.match(start)
     rest = start[counts.end() if counts else 0 :]
     return counts, _VECTOR.fullmatch(re.split(r"[\r\n]", rest.lstrip(), maxsplit=1)[0]), rest
-
-
-def _is_glove(first: re.Match[str]) -> bool:
-    """Whether a line is neither all numbers nor a header such as `name 2019 2020`."""
-    return "." in first[2] and not re.fullmatch(_NUMBER, first[1])
 
 
 def _binary(source: Input, n_rows: int, names: list[str]) -> Iterator[CellChunk]:
@@ -96,7 +92,7 @@ def _textual(text: Text, n_rows: int | None, names: list[str]) -> Iterator[CellC
 
 
 def _parse(lines: dict[int, str], names: list[str], source: str) -> CellChunk:
-    """A word may hold spaces, as a few in GloVe's files do, so numbers count from the right."""
+    """Parse lines of a word and its numbers, from the right: a few GloVe words hold spaces."""
     cells = pl.Series(list(lines.values())).str.replace_all("  +", " ").str.split(" ")
     n_parts = cells.list.len().cast(pl.Int64) - len(names)
     is_bad = n_parts < 1
@@ -123,7 +119,7 @@ def write_binary(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
 
 
 def write_textual(stream: IO[bytes], blocks: Blocks, n_rows: int | None) -> None:
-    """word2vec's text, or GloVe's if there is no `n_rows` to announce."""
+    """Write word2vec's text format, or GloVe's, which has no line of counts, if no `n_rows`."""
     for block in blocks if n_rows is None else _after_counts(stream, blocks, n_rows):
         frame = pl.DataFrame(block.values, orient="row").insert_column(0, _words(block))
         text = frame.write_csv(separator=" ", include_header=False, quote_style="never")
