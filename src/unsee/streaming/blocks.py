@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from unsee import frames
 from unsee.arrays import Floats
 from unsee.validation import as_matrix
 
@@ -18,17 +19,17 @@ def as_rows(X: Any) -> Any:
     if len(getattr(X, "shape", ())) == 2 and 0 not in X.shape:
         if sparse.issparse(X):
             return sparse.csr_array(X)
-        return X if hasattr(X, "columns") else np.asarray(X)
+        return X if frames.column_names(X) else np.asarray(X)
     return as_matrix(X)
 
 
 def blocks(X: Any, first_row: int = 0) -> Iterator[tuple[slice, Floats]]:
-    """Each block of `as_rows(X)` as floats, maybe not finite. Rows count from `first_row`."""
+    """Each block of `as_rows(X)` as floats, perhaps NaN. Errors count rows from `first_row`."""
     n_rows, width = X.shape
     size = int(np.clip(_BLOCK_CELLS // width, *_BLOCK_ROWS))
     for start in range(0, n_rows, size):
         rows = slice(start, min(start + size, n_rows))
-        block = getattr(X, "iloc", X)[rows]
+        block = frames.slice_rows(X, rows)
         is_ready = isinstance(block, np.ndarray) and block.dtype in (np.float32, np.float64)
         yield rows, block if is_ready else as_matrix(block, first_row=first_row + start)
 
@@ -47,7 +48,7 @@ def map_blocks(function: Callable[[Floats], Floats], X: Any) -> Floats:
 
 def check_finite(block: Floats, first_row: int) -> Floats:
     """The block, unless it holds NaN or infinity."""
-    # One product shows those sooner than a look at each cell.
+    # Column sums, as one matrix product, show those faster than a test of each cell.
     with np.errstate(all="ignore"):
         is_finite = np.isfinite(np.ones(len(block), block.dtype) @ block).all()
     return block if is_finite else as_matrix(block, first_row=first_row)

@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin."""
+"""Delimited text, such as CSV and TSV."""
 
 from typing import IO
 
@@ -6,8 +6,7 @@ import polars as pl
 
 from unsee.tables.formats.grid import grid_table
 from unsee.tables.formats.records import find_separator, split_records
-from unsee.tables.formats.text import open_text
-from unsee.tables.input import Input
+from unsee.tables.formats.text import Text
 from unsee.tables.output import Blocks
 from unsee.tables.table import ReadOptions, Table
 
@@ -16,28 +15,27 @@ _SIGNED_NUMBER = r"^[+-][0-9.,]*([eE][+-]?[0-9]+)?$"
 _WRITTEN_CELLS = 2**19
 
 
-def read(source: Input, options: ReadOptions) -> Table:
-    text = open_text(source, options.encoding)
+def read(text: Text, options: ReadOptions) -> Table:
     separator = find_separator(text, options.separator)
     decimal = "." if separator == "," else None
     return grid_table(
-        source.name, lambda: split_records(text, separator), options, text.notes, decimal
+        text.source.name, lambda: split_records(text, separator), options, text.notes, decimal
     )
 
 
 def write(stream: IO[bytes], blocks: Blocks, separator: str) -> None:
-    """UTF-8 with a header. Floats get the digits that read back exactly."""
+    """Write UTF-8 with a header. Floats get enough digits to read back exactly."""
     for index, block in enumerate(blocks):
         frame = block.to_frame()
         if index == 0:
-            names = pl.DataFrame([[name] for name in _defuse(pl.Series(frame.columns))])
+            names = pl.DataFrame([[name] for name in _escape(pl.Series(frame.columns))])
             stream.write(names.write_csv(separator=separator, include_header=False).encode())
-        frame = pl.DataFrame([_defuse(c) if c.dtype == pl.String else c for c in frame])
+        frame = pl.DataFrame([_escape(c) if c.dtype == pl.String else c for c in frame])
         for rows in frame.iter_slices(max(1, _WRITTEN_CELLS // frame.width)):
             stream.write(rows.write_csv(separator=separator, include_header=False).encode())
 
 
-def _defuse(texts: pl.Series) -> pl.Series:
-    """Put an apostrophe before text that a spreadsheet would run."""
+def _escape(texts: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     runs = texts.str.contains(_FORMULA) & ~texts.str.contains(_SIGNED_NUMBER)
     return ("'" + texts).zip_with(runs.fill_null(False), texts).alias(texts.name)

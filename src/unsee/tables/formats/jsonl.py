@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
 import polars as pl
 
 from unsee.errors import InputError
-from unsee.tables.formats.text import Text, open_text
-from unsee.tables.input import Input
+from unsee.tables.formats.text import Text
 from unsee.tables.limits import check_width, chunk_rows
 from unsee.tables.output import Blocks
 from unsee.tables.table import CellChunk, ReadOptions, Table, unique_names
@@ -19,30 +19,22 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _CELL_COST = 8  # A cell as a Python object takes the room of this many numbers.
 
 
-def read(source: Input, options: ReadOptions) -> Table:
-    text = open_text(source, options.encoding)
+def read(text: Text, options: ReadOptions) -> Table:
     keys: dict[str, object] = {}
     for _, row in _rows(text):
         keys |= row
-        check_width(len(keys), source.name)
+        check_width(len(keys), text.source.name)
     names = unique_names(list(map(_encodable, keys)))
     step = chunk_rows(_CELL_COST * len(names))
 
-    def chunk(rows: dict[int, dict[str, str]]) -> CellChunk:
-        columns = ([row.get(key) for row in rows.values()] for key in keys)
-        series = (pl.Series(column, dtype=pl.String) for column in columns)
-        return CellChunk(dict(zip(names, series, strict=True)), np.array(list(rows)))
-
     def read_chunks(_: object) -> Iterator[CellChunk]:
-        rows = {}
-        for line, row in _rows(text):
-            rows[line] = row
-            if len(rows) == step:
-                yield chunk(rows)
-                rows = {}
-        yield chunk(rows)
+        numbered_rows = _rows(text)
+        while rows := dict(islice(numbered_rows, step)):
+            columns = ([row.get(key) for row in rows.values()] for key in keys)
+            series = (pl.Series(column, dtype=pl.String) for column in columns)
+            yield CellChunk(dict(zip(names, series, strict=True)), np.array(list(rows)))
 
-    return Table(source.name, read_chunks, decimal=options.decimal or ".", notes=text.notes)
+    return Table(text.source.name, read_chunks, decimal=options.decimal or ".", notes=text.notes)
 
 
 def _rows(text: Text) -> Iterator[tuple[int, dict[str, str]]]:
@@ -76,7 +68,7 @@ def _cells(name: str, value: Any) -> Iterator[tuple[str, str]]:
 
 
 def _encodable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which UTF-8 cannot."""
+    """The text with ? for each lone surrogate, which JSON allows and UTF-8 does not."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 

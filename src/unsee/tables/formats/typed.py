@@ -1,4 +1,4 @@
-"""Columns that come with types, brought down to two: numbers and text."""
+"""Convert typed columns, from data frames, arrays and Parquet, to numbers or text."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from unsee import frames
 from unsee.errors import InputError
 from unsee.messages import option
 from unsee.tables.limits import check_width
@@ -13,12 +14,10 @@ from unsee.tables.table import CellChunk, ReadOptions, Table, unique_names
 
 
 def frame_table(data: Any, source: str) -> Table:
-    """A pandas or polars data frame, or an array, as a table."""
-    if isinstance(data, pl.DataFrame):
-        names, columns = data.columns, data.get_columns()
-    elif hasattr(data, "iloc") and data.ndim == 2:
-        names = list(map(str, data.columns))
-        columns = [_from_pandas(column) for _, column in data.items()]
+    """A data frame or an array as a table."""
+    if (given := frames.column_names(data, source)) is not None:
+        names = list(map(str, given))
+        columns = [frames.to_polars(column, from_numpy) for _, column in frames.columns(data)]
     else:
         array = _as_array(data, source)
         names, columns = numbered(array.shape[1], source), list(map(from_numpy, array.T))
@@ -28,10 +27,7 @@ def frame_table(data: Any, source: str) -> Table:
 
 def categorical_columns(data: Any) -> list[str]:
     """The columns of a data frame whose type says that they are categories."""
-    if isinstance(data, pl.DataFrame):
-        return [name for name, dtype in data.schema.items() if dtype in (pl.Categorical, pl.Enum)]
-    dtypes = data.dtypes.items() if hasattr(data, "iloc") else ()
-    return [str(name) for name, dtype in dtypes if dtype.name == "category"]
+    return [str(name) for name, column in frames.columns(data) if frames.is_categorical(column)]
 
 
 def _as_array(data: Any, source: str) -> Any:
@@ -53,15 +49,14 @@ def _as_array(data: Any, source: str) -> Any:
 def typed_chunk(
     columns: Iterable[tuple[str, pl.Series]], source: str, widths: dict[str, int] | None = None
 ) -> CellChunk:
-    """A column of equally long lists of numbers becomes `name[0]`, `name[1]` and so on.
+    """A chunk of typed columns. Equally long lists of numbers become `name[0]`, `name[1]`, ….
 
     `widths` remembers those lengths from the first chunk to the later ones.
     """
     widths = {} if widths is None else widths
     cells = [pair for name, column in columns for pair in _flattened(name, column, source, widths)]
-    return CellChunk(
-        dict(zip(unique_names([n for n, _ in cells]), (c for _, c in cells), strict=True))
-    )
+    names = unique_names([name for name, _ in cells])
+    return CellChunk({name: column for name, (_, column) in zip(names, cells, strict=True)})
 
 
 def numbered(width: int, source: str, options: ReadOptions | None = None) -> list[str]:
@@ -76,7 +71,7 @@ def numbered(width: int, source: str, options: ReadOptions | None = None) -> lis
 
 
 def from_numpy(values: Any) -> pl.Series:
-    """One column of an array of any type."""
+    """A 1-D array of any type as a series of numbers or text."""
     if values.dtype.kind == "f":
         with np.errstate(all="ignore"):
             single = values.dtype.itemsize <= 4
@@ -95,15 +90,6 @@ def _text(cell: object) -> str | None:
     if cell is None or isinstance(cell, bytes):
         return None if cell is None else cell.decode(errors="replace")
     return str(cell).lower() if isinstance(cell, bool) else str(cell)
-
-
-def _from_pandas(column: Any) -> pl.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiubc":
-        return from_numpy(column.to_numpy())
-    if column.dtype.kind in "fiu" and hasattr(column.dtype, "numpy_dtype"):  # Nullable numbers.
-        values = from_numpy(column.to_numpy(column.dtype.numpy_dtype, na_value=0))
-        return values.set(pl.Series(column.isna().to_numpy()), None)
-    return from_numpy(column.astype(object).where(column.notna(), None).to_numpy())
 
 
 def _flattened(
@@ -128,9 +114,8 @@ def _flattened(
                 "Make them equally long, or drop the column."
             )
         for i in range(width):
-            yield from _flattened(
-                f"{name}[{i}]", lists.list.get(i, null_on_oob=True), source, widths
-            )
+            element = lists.list.get(i, null_on_oob=True)
+            yield from _flattened(f"{name}[{i}]", element, source, widths)
     elif dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
         yield name, pl.Series(list(map(_text, column.to_list())), dtype=pl.String)
     else:

@@ -10,7 +10,7 @@ import polars as pl
 
 from unsee.errors import InputError
 from unsee.messages import option
-from unsee.tables.formats.text import Text, open_text, peek
+from unsee.tables.formats.text import Text, peek
 from unsee.tables.formats.typed import numbered
 from unsee.tables.input import Input, damaged
 from unsee.tables.output import Block, Blocks
@@ -25,32 +25,35 @@ _MAX_WORD_BYTES = 2**16
 _FLOAT = np.dtype("<f4")
 
 
-def read(source: Input, options: ReadOptions) -> Table | None:
-    """The vectors as a column of words and columns of float32, or None if this is other text."""
-    start = peek(source, options.encoding)
-    counts = _COUNTS.match(start)
-    rest = start[counts.end() if counts else 0 :]
-    first = _VECTOR.fullmatch(re.split(r"[\r\n]", rest.lstrip(), maxsplit=1)[0])
-    if counts:
-        n_rows, width = map(int, counts.groups())
-        if first is None and (_NOT_TEXT.search(rest) or ".bin" in source.path.suffixes):
-            names = numbered(width, source.name)
-            return Table(source.name, lambda _: _binary(source, n_rows, names), shape="word2vec")
-    if first is None or not (counts or _is_glove(first)):
+def read_binary(source: Input, options: ReadOptions) -> Table | None:
+    """Binary word2vec as a column of words and columns of float32, or None for another format."""
+    counts, first, rest = _first_lines(peek(source, options.encoding or "utf-8"))
+    if not counts or first or not (_NOT_TEXT.search(rest) or ".bin" in source.path.suffixes):
         return None
-    text = open_text(source, options.encoding)
-    names = numbered(width if counts else len(first[2].split()), source.name)
+    n_rows, names = int(counts[1]), numbered(int(counts[2]), source.name)
+    return Table(source.name, lambda _: _binary(source, n_rows, names), shape="word2vec")
+
+
+def read_text(text: Text) -> Table | None:
+    """The same for word2vec's text format and for GloVe."""
+    counts, first, _ = _first_lines(peek(text.source, text.encoding))
+    # A line of GloVe is neither all numbers nor a header such as `name 2019 2020`.
+    if first is None or not (counts or ("." in first[2] and not re.fullmatch(_NUMBER, first[1]))):
+        return None
+    names = numbered(int(counts[2]) if counts else len(first[2].split()), text.source.name)
     return Table(
-        source.name,
-        lambda _: _textual(text, n_rows if counts else None, names),
+        text.source.name,
+        lambda _: _textual(text, int(counts[1]) if counts else None, names),
         notes=text.notes,
         shape="word2vec" if counts else "glove",
     )
 
 
-def _is_glove(first: re.Match[str]) -> bool:
-    """Whether a line is neither all numbers nor a header such as `name 2019 2020`."""
-    return "." in first[2] and not re.fullmatch(_NUMBER, first[1])
+def _first_lines(start: str) -> tuple[re.Match[str] | None, re.Match[str] | None, str]:
+    """word2vec's line of counts, the first vector if it is text, and all after the counts."""
+    counts = _COUNTS.match(start)
+    rest = start[counts.end() if counts else 0 :]
+    return counts, _VECTOR.fullmatch(re.split(r"[\r\n]", rest.lstrip(), maxsplit=1)[0]), rest
 
 
 def _binary(source: Input, n_rows: int, names: list[str]) -> Iterator[CellChunk]:
@@ -89,7 +92,7 @@ def _textual(text: Text, n_rows: int | None, names: list[str]) -> Iterator[CellC
 
 
 def _parse(lines: dict[int, str], names: list[str], source: str) -> CellChunk:
-    """A word may hold spaces, as a few in GloVe's files do, so numbers count from the right."""
+    """Parse lines of a word and its numbers, from the right: a few GloVe words hold spaces."""
     cells = pl.Series(list(lines.values())).str.replace_all("  +", " ").str.split(" ")
     n_parts = cells.list.len().cast(pl.Int64) - len(names)
     is_bad = n_parts < 1
@@ -116,7 +119,7 @@ def write_binary(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
 
 
 def write_textual(stream: IO[bytes], blocks: Blocks, n_rows: int | None) -> None:
-    """word2vec's text, or GloVe's if there is no `n_rows` to announce."""
+    """Write word2vec's text format, or GloVe's, which has no line of counts, if no `n_rows`."""
     for block in blocks if n_rows is None else _after_counts(stream, blocks, n_rows):
         frame = pl.DataFrame(block.values, orient="row").insert_column(0, _words(block))
         text = frame.write_csv(separator=" ", include_header=False, quote_style="never")
