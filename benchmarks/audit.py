@@ -14,8 +14,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import unsee
-from unsee.loading import scan_file
-from unsee.tables import ReadOptions
+from unsee.loading.files import scan_file
+from unsee.tables.table import ReadOptions
 
 ADULT_COLUMNS = (
     "age,workclass,fnlwgt,education,education_num,marital_status,occupation,relationship,"

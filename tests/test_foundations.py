@@ -19,7 +19,7 @@ from unsee import parallel
 from unsee.auc import class_auc, concordance
 from unsee.labels import Classes, Quantity, as_classes, combine, read_labels, recode
 from unsee.streaming.blocks import as_rows, map_blocks
-from unsee.tables import frame_table
+from unsee.tables.formats.typed import frame_table
 from unsee.validation import as_matrix
 
 

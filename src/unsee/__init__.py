@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from unsee.estimators.nerv import ConditionalNeRV, FairNeRV, NeRV
     from unsee.estimators.table_encoder import TableEncoder
     from unsee.modelfile import load, save
-    from unsee.tables import read_table
+    from unsee.tables.frame import read_table
 
 __all__ = [
     "Audit",
@@ -43,23 +43,20 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Audit": "auditing.result",
-    "ConditionalNeRV": "estimators.nerv",
-    "FairMap": "estimators.fair_map",
-    "FairNeRV": "estimators.nerv",
-    "FairProjection": "estimators.fair_projection",
-    "NeRV": "estimators.nerv",
-    "audit": "auditing.entry",
-    "TableEncoder": "estimators.table_encoder",
-    "load": "modelfile",
-    "read_table": "tables",
-    "save": "modelfile",
+    "auditing.entry": ["audit"],
+    "auditing.result": ["Audit"],
+    "estimators.fair_map": ["FairMap"],
+    "estimators.fair_projection": ["FairProjection"],
+    "estimators.nerv": ["ConditionalNeRV", "FairNeRV", "NeRV"],
+    "estimators.table_encoder": ["TableEncoder"],
+    "modelfile": ["load", "save"],
+    "tables.frame": ["read_table"],
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"unsee.{_HOMES[name]}"), name)
+    if home := next((module for module, names in _HOMES.items() if name in names), None):
+        return getattr(import_module(f"unsee.{home}"), name)
     if name == "__version__":
         return import_module("importlib.metadata").version("unsee")
     if name in __all__:

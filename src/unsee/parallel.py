@@ -12,7 +12,6 @@ from functools import partial
 from itertools import pairwise
 from numbers import Integral
 from threading import Condition, Thread
-from types import TracebackType
 from typing import Any, Self, TypeVar, cast
 
 import numba
@@ -78,9 +77,7 @@ class Workers:
             helper.start()
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._end(CancelledError())
         for helper in self._helpers:
             helper.join()

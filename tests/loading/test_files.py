@@ -10,11 +10,13 @@ import pytest
 
 from unsee import InputError, TableEncoder, UnseeWarning, read_table
 from unsee.cli import main
-from unsee.loading import scan_file, scan_like
+from unsee.loading.files import scan_file, scan_like
 from unsee.messages import as_command
 from unsee.modelfile.codec import Damage, Packer, Unpacker
-from unsee.tables import ReadOptions, Recipe, limits, table
+from unsee.tables import limits, table
 from unsee.tables.encoding import Encoding, OneHot, Scaling
+from unsee.tables.recipe import Recipe
+from unsee.tables.table import ReadOptions
 
 N_ROWS = 3000
 ROLES = {"hide": ["sex"], "keep": ["grade"], "show": ["pay"], "id": "code"}

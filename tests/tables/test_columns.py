@@ -6,18 +6,13 @@ import pytest
 
 from unsee import TableEncoder, read_table
 from unsee.errors import InputError, UnseeWarning
-from unsee.tables import (
-    MAX_CATEGORIES,
-    CellChunk,
-    LabelColumn,
-    Numbers,
-    ReadOptions,
-    Table,
-    limits,
-    open_table,
-    survey,
-    why_no_feature,
-)
+from unsee.tables import limits
+from unsee.tables.columns import Numbers, survey
+from unsee.tables.encoding import MAX_CATEGORIES
+from unsee.tables.labelling import LabelColumn
+from unsee.tables.reader import open_table
+from unsee.tables.screening import why_no_feature
+from unsee.tables.table import CellChunk, ReadOptions, Table
 
 
 def chunk(cells, name="c"):

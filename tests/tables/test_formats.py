@@ -19,11 +19,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+from unsee.cli.loading import scan_file
 
 from unsee import InputError, UnseeWarning, read_table
-from unsee.cli.loading import scan_file
 from unsee.cli.options import Format, Roles
-from unsee.tables import Block, limits, open_table, write_blocks
+from unsee.tables import limits
+from unsee.tables.output import Block
+from unsee.tables.reader import open_table
+from unsee.tables.writer import write_blocks
 
 WORDS = ["he", "He", "null", "007", "=café", '"']
 VECTORS = np.random.default_rng(0).normal(size=(6, 4)).astype(np.float32)

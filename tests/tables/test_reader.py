@@ -14,9 +14,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unsee.errors import InputError, UnseeWarning
-from unsee.tables import ReadOptions, limits, open_table, survey, why_no_feature
+from unsee.tables import limits
+from unsee.tables.columns import survey
 from unsee.tables.formats.text import open_text
 from unsee.tables.input import Input
+from unsee.tables.reader import open_table
+from unsee.tables.screening import why_no_feature
+from unsee.tables.table import ReadOptions
 
 NAMES = ["sex", "age", "pay", "town"]
 ROWS = [

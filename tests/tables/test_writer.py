@@ -11,7 +11,8 @@ import polars as pl
 import pytest
 
 from unsee.errors import InputError, UnseeWarning
-from unsee.tables import Block, check_output, write_blocks
+from unsee.tables.output import Block
+from unsee.tables.writer import check_output, write_blocks
 
 
 def write_table(path, columns):

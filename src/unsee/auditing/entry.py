@@ -12,6 +12,7 @@ from unsee.auditing.run import audit_result, audit_transformer, read_ids
 from unsee.errors import InputError
 from unsee.estimators.inputs import read_roles
 from unsee.estimators.table_encoder import TableEncoder
+from unsee.frames import column_names
 from unsee.probing.data import AuditData
 from unsee.probing.refitting import leaves, quietly
 from unsee.validation import as_generator, as_matrix, check_number
@@ -96,7 +97,7 @@ def _features(X: Any, transformer: Any) -> tuple[Any, Sequence[str] | None]:
     """The data before, with its names: `X`, or what a pipeline's opening encoder makes of it."""
     first = leaves(transformer)[0]
     if not isinstance(first, TableEncoder):
-        return X, getattr(X, "columns", None)
+        return X, column_names(X)
     with quietly():
         encoder = clone(first).fit(X)
         return encoder.transform(X), encoder.get_feature_names_out().tolist()

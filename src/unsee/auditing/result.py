@@ -13,7 +13,7 @@ from unsee.probing.data import AuditData
 from unsee.probing.findings import Conclusion, Measurements, Verdict
 from unsee.probing.rules import least_limit
 from unsee.report.text import prose_lines, table_lines
-from unsee.tables import check_writable, replacing
+from unsee.tables.writer import check_writable, replacing
 from unsee.validation import check_flag
 
 

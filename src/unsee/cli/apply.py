@@ -32,17 +32,24 @@ def apply(
     id
         A column that names the rows, if it is not the one that the model knows.
     """
+    from sklearn.pipeline import Pipeline
     from threadpoolctl import threadpool_limits
 
     from unsee.cli.running import print_reading, read_options, write_result
     from unsee.estimators.base import Method
-    from unsee.loading import scan_like
-    from unsee.modelfile import load_with_recipe
+    from unsee.estimators.table_encoder import recipe_of
+    from unsee.loading.files import scan_like
+    from unsee.modelfile import load
     from unsee.streaming.cluster import connected
-    from unsee.tables import check_output
+    from unsee.tables.writer import check_output
 
     check_output(out, file, model)
-    method, recipe = load_with_recipe(model)
+    if not isinstance(pipeline := load(model), Pipeline):
+        raise InputError(
+            f"{model} holds a {type(pipeline).__name__} alone, which does not say how to read a "
+            "file. Save a Pipeline of a TableEncoder and an estimator, or use it from Python."
+        )
+    method, recipe = pipeline[1], recipe_of(pipeline[0])
     if not isinstance(method, Method):
         raise InputError(f"A {type(method).__name__} cannot take new rows. Fit a FairMap.")
     if "n_jobs" in method.get_params():

@@ -13,8 +13,8 @@ from unsee.cli.options import AuditOutputs
 from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError
 from unsee.labels import Label, as_classes
-from unsee.loading import Scan
-from unsee.tables import check_output, check_writable
+from unsee.loading.scan import Scan
+from unsee.tables.writer import check_output, check_writable
 
 _DASH = Path("-")
 _TOO_LEAKY = 1

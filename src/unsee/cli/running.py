@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
+from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 from unsee.arrays import Floats
@@ -15,14 +16,17 @@ from unsee.cli.options import AuditOutputs, ColumnOptions, FitOptions, LayoutOpt
 from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError, UnseeError
 from unsee.estimators.base import Method
-from unsee.loading import Scan, scan_file
+from unsee.estimators.table_encoder import encoder_of
+from unsee.loading.files import scan_file
+from unsee.loading.scan import Scan
 from unsee.messages import counted
-from unsee.modelfile import save_with_recipe
+from unsee.modelfile import save
 from unsee.probing.data import AXES, AuditData
 from unsee.progress import report
 from unsee.streaming.chunks import Chunk, ChunkFunction
 from unsee.streaming.cluster import connected
-from unsee.tables import Encoding, ReadOptions
+from unsee.tables.encoding import Encoding
+from unsee.tables.table import ReadOptions
 
 _AUDITED_CELLS, _AUDITED_ROWS = 2**22, 30_000
 """The audit of a method's features sees as many rows as either allows."""
@@ -51,7 +55,8 @@ def run_method(
         if method.traits.output == "map" and scan.n_fitted < scan.n_rows:
             print_note(f"The map is fitted on {scan.n_fitted:,} rows. The rest are placed in it.")
         if fit.model is not None:
-            save_with_recipe(method, scan.recipe, scan.table.names, fit.model)
+            encoder = encoder_of(scan.recipe, scan.table.names)
+            save(Pipeline([("encoder", encoder), ("model", method)]), fit.model)
             caution = " It holds the fitted rows and any hidden values of theirs."
             print_note(f"Saved the model to {fit.model}.{caution * method.traits.holds_rows}")
         if not columns.hide:

@@ -11,7 +11,7 @@ from unsee.errors import ImpossibleError, InputError, UnseeWarning
 from unsee.estimators.fair_projection import FairProjection
 from unsee.geometry import Separation, Witness, separate
 from unsee.labels import Classes
-from unsee.loading import Scan
+from unsee.loading.scan import Scan
 from unsee.messages import counted, listed
 from unsee.progress import report
 from unsee.projection.paper import UndecidedError

@@ -39,7 +39,6 @@ def _write(text: str, stream: TextIO, wrap: bool) -> None:
 @contextmanager
 def plain_warnings() -> Iterator[None]:
     """Print each warning as one line, without Python's file name and source."""
-
     shown = set()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -12,18 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from unsee.arrays import Floats
 from unsee.errors import InputError
 from unsee.estimators.base import Estimator
-from unsee.tables import (
-    Encoding,
-    Kind,
-    Recipe,
-    Scaling,
-    categorical_columns,
-    choose_features,
-    forced_kinds,
-    frame_table,
-    numbered,
-    survey,
-)
+from unsee.frames import column_names
+from unsee.tables.columns import survey
+from unsee.tables.encoding import Encoding, Scaling
+from unsee.tables.formats.typed import categorical_columns, frame_table, numbered
+from unsee.tables.kinds import Kind, forced_kinds
+from unsee.tables.recipe import Recipe
+from unsee.tables.screening import choose_features
 from unsee.validation import check_flag
 
 
@@ -79,9 +74,9 @@ class TableEncoder(Estimator):
         if table.n_rows == 1 and not features:
             raise InputError("X has one sample only, so every column is constant. Give more rows.")
         self._recipe = Recipe(Encoding.fit(features, scale=check_flag("scale", self.scale)))
-        self.n_features_in_ = len(X.columns if hasattr(X, "columns") else table.names)
-        if hasattr(X, "columns"):
-            self.feature_names_in_ = np.array(list(map(str, X.columns)), dtype=object)
+        self.n_features_in_ = len((given := column_names(X)) or table.names)
+        if given is not None:
+            self.feature_names_in_ = np.array(list(map(str, given)), dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self
@@ -90,7 +85,7 @@ class TableEncoder(Estimator):
         """The features: float32 if all numbers were so in `fit`, and else float64."""
         check_is_fitted(self, "_recipe")
         table = frame_table(X, "X")
-        if not hasattr(X, "columns") and len(table.names) != self.n_features_in_:
+        if column_names(X) is None and len(table.names) != self.n_features_in_:
             raise InputError(
                 f"X has {len(table.names)} features, but TableEncoder is expecting "
                 f"{self.n_features_in_} features as input. Give the columns that it was fitted on."

@@ -11,24 +11,15 @@ from unsee.loading import remarks
 from unsee.loading.scan import Scan
 from unsee.messages import listed, option
 from unsee.roles import Roles
-from unsee.tables import (
-    ROW,
-    WORD,
-    Categories,
-    Column,
-    Encoding,
-    LabelColumn,
-    NoHeaderError,
-    ReadOptions,
-    Recipe,
-    Table,
-    choose_features,
-    forced_kinds,
-    join_labels,
-    open_table,
-    survey,
-    why_no_feature,
-)
+from unsee.tables.columns import Categories, Column, survey
+from unsee.tables.encoding import Encoding
+from unsee.tables.joining import join_labels
+from unsee.tables.kinds import forced_kinds
+from unsee.tables.labelling import LabelColumn
+from unsee.tables.reader import open_table
+from unsee.tables.recipe import Recipe
+from unsee.tables.screening import choose_features, why_no_feature
+from unsee.tables.table import ROW, WORD, NoHeaderError, ReadOptions, Table
 
 _SNIFFED = ReadOptions()
 _COMPATIBLE_WITH_WITHIN = {"keep", "show", "ignore"}

@@ -3,7 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from unsee.messages import counted, listed, option
-from unsee.tables import MAX_CATEGORIES, Categories, Column, Encoding, LabelColumn, Numbers, Table
+from unsee.tables.columns import Categories, Column, Numbers
+from unsee.tables.encoding import MAX_CATEGORIES, Encoding
+from unsee.tables.labelling import LabelColumn
+from unsee.tables.table import Table
 
 
 def on_labels(labels: Iterable[LabelColumn]) -> Iterator[str]:

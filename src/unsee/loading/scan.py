@@ -17,8 +17,12 @@ from unsee.roles import Labels, Roles, concatenate_labels
 from unsee.streaming import sampling
 from unsee.streaming.chunks import Chunk, ChunkFunction, InMemory, Merge, Summary
 from unsee.streaming.cluster import map_on_cluster
-from unsee.tables import ROW, Block, CellChunk, Column, LabelColumn, Recipe, Table
+from unsee.tables.columns import Column
+from unsee.tables.labelling import LabelColumn
 from unsee.tables.limits import check_held, chunk_rows
+from unsee.tables.output import Block
+from unsee.tables.recipe import Recipe
+from unsee.tables.table import ROW, CellChunk, Table
 from unsee.tables.writer import check_output, write_blocks
 
 _SMALL_BYTES = 2**27

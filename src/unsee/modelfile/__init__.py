@@ -12,9 +12,7 @@ from unsee.estimators.table_encoder import TableEncoder, encoder_of, recipe_of
 from unsee.modelfile.archive import read_archive, write_archive
 from unsee.modelfile.codec import Damage, Packer, Unpacker
 from unsee.modelfile.kinds import Unknown, pack_estimator, unpack_estimator
-from unsee.tables import Recipe
-
-__all__ = ["load", "save"]
+from unsee.tables.recipe import Recipe
 
 
 def save(model: Any, path: str | PathLike[str]) -> None:
@@ -64,19 +62,3 @@ def load(path: str | PathLike[str]) -> Any:
         ) from None
     except (Damage, RecursionError) as error:
         raise InputError(f"{path} is damaged (at {error}). Fit the model again.") from None
-
-
-def save_with_recipe(model: Any, recipe: Recipe, columns: Sequence[str], path: Path) -> None:
-    """Save an estimator that a command fitted, with the way its file was read."""
-    save(Pipeline([("encoder", encoder_of(recipe, columns)), ("model", model)]), path)
-
-
-def load_with_recipe(path: Path) -> tuple[Any, Recipe]:
-    """The estimator in a file, and the way to read its input."""
-    pipeline = load(path)
-    if not isinstance(pipeline, Pipeline):
-        raise InputError(
-            f"{path} holds a {type(pipeline).__name__} alone, which does not say how to read a "
-            "file. Save a Pipeline of a TableEncoder and an estimator, or use it from Python."
-        )
-    return pipeline[1], recipe_of(pipeline[0])

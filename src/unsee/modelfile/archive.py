@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from unsee.errors import InputError
 from unsee.modelfile.migrations import MIGRATIONS, VERSION
-from unsee.tables import check_writable, replacing
 from unsee.tables.limits import check_held
+from unsee.tables.writer import check_writable, replacing
 
 _FORMAT = "unsee model"
 _DOCUMENT = "model.json"

@@ -15,6 +15,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_objec
 
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError, UnseeWarning
+from unsee.frames import column_names
 from unsee.labels import Label
 from unsee.progress import listening
 from unsee.validation import as_matrix
@@ -96,7 +97,7 @@ class Refitter:
 
 def attribute_columns(transformer: Any, X: Any, n_columns: int) -> list[int]:
     """The columns of `X` that the transformer takes for the attribute, as fairlearn's do."""
-    names = list(getattr(X, "columns", range(n_columns)))
+    names = list(column_names(X) or range(n_columns))
     ids = getattr(leaves(transformer)[0], "sensitive_feature_ids", None)
     return [names.index(name) for name in (() if ids is None else ids) if name in names]
 

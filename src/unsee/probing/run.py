@@ -60,9 +60,7 @@ def _rules(data: AuditData, folds: Folds) -> Rules:
     """The verdict's rules, with the number of tests for Bonferroni's correction."""
     n_readings = len(PROBES) * (2 if folds.fresh else 1)
     n_groups = sum(len(target_names(label)) for label in data.labels.hidden)
-    n_subgroups = sum(
-        len(each.names) for label in data.labels.hidden for each in divisions(data, label)
-    )
+    n_subgroups = sum(len(d.names) for each in data.labels.hidden for d in divisions(data, each))
     n_regions = MAX_REGIONS * len(data.labels.hidden) if folds.is_low_dimensional else 0
     n_parts = n_readings * n_groups + len(PROBES) * n_subgroups + len(region_probes()) * n_regions
     return Rules(data.max_leakage, n_readings * len(data.labels.hidden), n_parts)

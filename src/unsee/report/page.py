@@ -49,13 +49,8 @@ def render_page(
 
 
 def _settings(data: AuditData) -> dict[str, Any]:
-    labels = {
-        role.capitalize(): ", ".join(label.name for label in given)
-        for role, given in data.labels.items()
-        if given
-    }
-    return {
-        **labels,
+    roles = {role: ", ".join(each.name for each in given) for role, given in data.labels.items()}
+    return {role.capitalize(): names for role, names in roles.items() if names} | {
         "Features": f"{data.X.shape[1]:,}",
         "Limit": f"AUC {data.max_leakage:g}",
         "Seed": data.seed,

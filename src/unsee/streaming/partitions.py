@@ -11,6 +11,7 @@ import numpy as np
 
 from unsee.arrays import Floats
 from unsee.errors import InputError
+from unsee.frames import column_names
 from unsee.roles import Labels, Roles
 from unsee.streaming import sampling
 from unsee.streaming.blocks import as_rows
@@ -36,7 +37,7 @@ def empty_like(X: Any) -> Any:
             "X must be a Dask data frame, or a Dask array of rows and a known number of columns. "
             "Reshape your data, or call compute_chunk_sizes() on it."
         )
-    return X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]), X.dtype)
+    return X._meta if column_names(X) else np.empty((0, X.shape[1]), X.dtype)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Partitions:
         import dask
 
         columns = empty_like(X)
-        is_frame = hasattr(X, "columns")
+        is_frame = column_names(X)
         parts = X.to_delayed() if is_frame else list(X.rechunk({1: -1}).to_delayed()[:, 0])
         if is_frame or np.isnan(X.shape[0]):
             sizes = dask.compute(*(part.shape[0] for part in parts))
@@ -113,7 +114,7 @@ def map_lazily(function: Callable[[Floats], Floats], X: Any) -> Any:
     """A lazy Dask table like `X`, of a `function` of its parts that keeps their columns."""
     meta = empty_like(X)
     task = partial(_map_like, function)
-    if hasattr(X, "columns"):
+    if column_names(X):
         return X.map_partitions(task, meta=task(meta))
     return X.rechunk({1: -1}).map_blocks(task, meta=task(meta))
 
@@ -128,6 +129,6 @@ def _map_like(function: Callable[[Floats], Floats], part: Any) -> Any:
     else:
         is_single = np.asarray(part).dtype == np.float32
         mapped = np.empty(part.shape, np.float32 if is_single else np.float64)
-    if hasattr(part, "columns"):
+    if column_names(part):
         return type(part)(mapped, index=part.index, columns=part.columns)
     return mapped
