@@ -1,6 +1,5 @@
 """Save a fitted model to one file, and load it again, without pickle."""
 
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,11 +7,10 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from unsee.errors import InputError
-from unsee.estimators.table_encoder import TableEncoder, encoder_of, recipe_of
+from unsee.estimators.table_encoder import TableEncoder
 from unsee.modelfile.archive import read_archive, write_archive
 from unsee.modelfile.codec import Damage, Packer, Unpacker
 from unsee.modelfile.kinds import Unknown, pack_estimator, unpack_estimator
-from unsee.tables.recipe import Recipe
 
 
 def save(model: Any, path: str | PathLike[str]) -> None:
