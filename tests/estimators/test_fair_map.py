@@ -232,7 +232,7 @@ def test_an_unseen_group_counts_as_missing(model):
 def test_other_columns_are_refused(model):
     with pytest.raises(unsee.InputError, match="has 2 features"):
         model.transform(np.ones((1, 2)))
-    with pytest.raises(unsee.InputError, match="has 2 columns, but the map hid 1"):
+    with pytest.raises(unsee.InputError, match="has 2 columns, but the fit hid 1"):
         model.transform(np.ones((1, 3)), [[0, 1]])
 
 
@@ -263,7 +263,7 @@ def test_bad_input_is_named(data, sensitive, settings, message):
 def test_hidden_columns_out_of_place_are_refused():
     X, p, q = unsee.datasets.make_syn(90)
     model = unsee.FairMap(random_state=0).fit(X, sensitive_features={"p": p, "q": q})
-    with pytest.raises(unsee.InputError, match="'q' where the map hid 'p'"):
+    with pytest.raises(unsee.InputError, match="'q' where the fit hid 'p'"):
         model.transform(X, {"q": q, "P": p})
 
 

@@ -19,10 +19,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
-from unsee.cli.loading import scan_file
 
 from unsee import InputError, UnseeWarning, read_table
-from unsee.cli.options import Format, Roles
+from unsee.loading.files import scan_file
 from unsee.tables import limits
 from unsee.tables.output import Block
 from unsee.tables.reader import open_table
@@ -250,7 +249,7 @@ def test_damage_gives_a_table_or_an_input_error(saved, capfd, name):
         with suppress(InputError), warnings.catch_warnings():
             warnings.simplefilter("ignore", UnseeWarning)
             n_rows = len(read_table(path))
-            X = scan_file(path, Roles(hide=[]), Format()).whole().X
+            X = scan_file(path).whole.X
             assert len(X) == n_rows
             assert np.isfinite(X).all()
     assert "panicked" not in capfd.readouterr().err

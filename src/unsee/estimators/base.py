@@ -108,11 +108,11 @@ class Method(Estimator):
 
     def _fit_input(
         self, X: Any, y: Any, sensitive_features: Any, within: Any = None
-    ) -> tuple[InMemory | Partitions, ChunkFunction]:
+    ) -> tuple[Any, ChunkFunction]:
         """Fit a caller's table and labels. Returns them as a source, with `fit_source` of it."""
         source = Partitions.of(X) if is_dask(X) else InMemory(as_rows(X), Roles())
         if source.n_rows < 2:
-            raise InputError(f"X needs more rows: n_samples = {source.n_rows}.")
+            raise InputError(f"X needs at least 2 rows, but n_samples = {source.n_rows}.")
         labels = read_roles(source.n_rows, sensitive_features, y, None, within, self.needs_groups)
         source = replace(source, labels=labels.crossed())
         return source, self.fit_source(source)

@@ -19,7 +19,7 @@ from unsee.estimators.neighbor_map import NeighborMap
 from unsee.labels import Classes, as_classes, cross
 from unsee.parallel import Workers
 from unsee.roles import Labels
-from unsee.streaming.partitions import Partitions, is_dask
+from unsee.streaming.partitions import is_dask
 from unsee.traits import Traits
 from unsee.validation import as_generator, check_number
 
@@ -95,15 +95,16 @@ class FairMap(NeighborMap, Method):
         Several sensitive columns are each hidden, and so is their combination. A row whose value
         is missing is mapped, and counts for no group. Of a Dask table, a sample is mapped.
         """
+        self.__dict__.pop("embedding_", None)  # If this fit fails, no older one is left.
         self._fit_input(self._checked(X), y, sensitive_features)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Any:
         """Fit, and return a position for each row of `X`: lazily, for a Dask table."""
+        if not is_dask(X):
+            return self.fit(X, y, sensitive_features=sensitive_features).embedding_.copy()
         source, positions = self._fit_input(self._checked(X), y, sensitive_features)
-        if isinstance(source, Partitions):
-            return source.map(positions, self._n_features_out)
-        return self.embedding_.copy()
+        return source.map(positions, self._n_features_out)
 
     def transform(self, X: Any, sensitive_features: Any = None) -> Any:
         """Place new rows in the fitted map. A row's position does not depend on the other rows.
