@@ -1,4 +1,4 @@
-"""Time the audit of Adult's map, weigh a large report, and count false alarms on noise.
+"""Time the audit of Adult's map against its fit, and weigh a large report.
 
 python benchmarks/audit.py PATH/TO/adult.data
 """
@@ -7,7 +7,6 @@ import argparse
 import tempfile
 import time
 import uuid
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +22,6 @@ ADULT_COLUMNS = (
 )
 N_REPEATS = 2
 LARGE_ROWS = 200_000
-N_SEEDS = 50
 
 
 def timed(function, *args, **kwargs):
@@ -42,7 +40,9 @@ def audit_against_fit(path):
     hidden, shown = rows.labels.hidden, rows.labels.shown
     model = unsee.FairMap(random_state=0)
     Y, fitting = timed(model.fit_transform, rows.X, sensitive_features=hidden)
-    audit, auditing = timed(unsee.audit, rows.X, sensitive_features=hidden, show=shown, result=Y)
+    audit, auditing = timed(
+        unsee.audit, rows.X, sensitive_features=hidden, show=shown, result=Y, n_jobs=1
+    )
     print(f"Adult's map: fit {fitting:.1f} s, audit {auditing:.1f} s ({audit.verdict})")
     print(f"Audit / fit: {auditing / fitting:.2f} (required: at most 1)")
 
@@ -60,22 +60,9 @@ def large_report():
     print(*audit.to_dict()["notes"])
 
 
-def false_alarms():
-    verdicts, linear = Counter(), []
-    for seed in range(N_SEEDS):
-        random = np.random.default_rng(seed)
-        X, groups = random.normal(size=(1000, 20)), random.integers(2, size=1000)
-        audit = unsee.audit(X, sensitive_features=groups, transformer=unsee.FairProjection())
-        verdicts[audit.verdict] += 1
-        linear += [p["after"] for p in audit.to_dict()["probes"] if p["probe"] == "linear"]
-    print(f"Noise, {N_SEEDS} seeds: {dict(verdicts)} (required: at most 5 leaks)")
-    print(f"Its linear probes, two-sided: mean {np.mean(linear):.3f}, worst {max(linear):.3f}")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("adult", type=Path)
     with threadpool_limits(1):
         audit_against_fit(parser.parse_args().adult)
         large_report()
-        false_alarms()

@@ -12,6 +12,24 @@ def class_auc(codes: Ints, scores: Floats) -> float:
     return float(np.mean([roc_auc_score(codes == c, scores[:, c]) for c in np.unique(codes)]))
 
 
+def class_aucs(codes: Ints, scores: Floats) -> Floats:
+    """For each column `c`, the AUC of class `c` against the rest; 0.5 if either has no rows.
+
+    It takes one sort a column, which suits a thousand classes.
+    """
+    aucs, members = np.full(scores.shape[1], 0.5), np.argsort(codes, kind="stable")
+    bounds = np.searchsorted(codes[members], np.arange(len(aucs) + 1))
+    for code, n_inside in enumerate(np.diff(bounds)):
+        if 0 < n_inside < len(codes):
+            ordered, own = (
+                np.sort(scores[:, code]),
+                scores[members[bounds[code] : bounds[code + 1]], code],
+            )
+            wins = (ordered.searchsorted(own).sum() + ordered.searchsorted(own, "right").sum()) / 2
+            aucs[code] = (wins - n_inside**2 / 2) / (n_inside * (len(codes) - n_inside))
+    return aucs
+
+
 def concordance(values: Floats, predictions: Floats) -> float:
     """Chance that `predictions` order two rows as their unequal `values` do; a tie counts half.
 

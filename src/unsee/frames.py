@@ -36,6 +36,22 @@ def slice_rows(data: Any, rows: slice) -> Any:
     return data.iloc[rows] if native.is_pandas_like_dataframe(data) else data[rows]
 
 
+def is_reordered(data: Any, other: Any) -> bool:
+    """Whether two pandas objects have the same index labels, in another order."""
+    if not all(native.is_pandas_dataframe(x) or native.is_pandas_series(x) for x in (data, other)):
+        return False
+    ours, theirs = data.index, other.index
+    is_other = len(ours) == len(theirs) and not ours.equals(theirs)
+    return bool(is_other and ours.isin(theirs).all() and theirs.isin(ours).all())
+
+
+def exact_values(column: Any) -> Any:
+    """A series of whole numbers with gaps as a list, since NumPy would make them floats."""
+    series = nw.from_native(column, series_only=True) if native.is_into_series(column) else None
+    is_gappy = series is not None and series.dtype.is_integer() and series.null_count()
+    return column.to_list() if is_gappy else column
+
+
 def is_categorical(column: Any) -> bool:
     """Whether a column's type is pandas' category, or a Categorical or Enum."""
     if native.is_into_series(column) and not native.is_pandas_like_series(column):

@@ -17,7 +17,10 @@ MISSING = -1
 MAX_CLASSES = 50
 """The most classes that a label may have. Past it, whole numbers are read as a quantity."""
 
-_FEW_VALUES = 5
+MAX_GROUPS = 1000
+"""The most classes that a hidden label may have in an audit."""
+
+FEW_VALUES = 5
 _ROWS_PER_CLASS = 5
 
 
@@ -96,7 +99,29 @@ def read_labels(given: Any, n_rows: int, argument: str) -> list[Label]:
     return labels
 
 
-def check_varies(label: Label) -> None:
+def read_ids(given: Any, n_rows: int) -> Classes | None:
+    """One column of IDs as classes, exactly, whatever their type. An empty one is missing."""
+    if given is None:
+        return None
+    columns = _columns(given, "ids")
+    if len(columns) != 1:
+        raise InputError(f"ids has {len(columns)} columns. Give one name for each row.")
+    name, cells = columns[0]
+    if cells.dtype.kind in "iu":
+        distinct, codes = np.unique(cells, return_inverse=True)
+        label: Label = Classes(name, codes, tuple(map(str, distinct.tolist())))
+    else:
+        texts = [_id_text(cell) if _is_known(cell) else None for cell in cells.tolist()]
+        label = _read_column(name, np.array(texts, object))
+    (label,) = read_labels([label], n_rows, "ids")
+    return as_classes(label)
+
+
+def _id_text(cell: object) -> str | None:
+    return number_name(cell) if isinstance(cell, float) else str(cell) or None
+
+
+def check_varies(label: Label, limit: int = MAX_CLASSES) -> None:
     """Refuse a label that is constant, always missing, or has too many classes to learn."""
     if not label.known.any():
         raise _always_missing(label.name)
@@ -104,7 +129,7 @@ def check_varies(label: Label) -> None:
         known = label.values[label.known]
         check_quantity(label.name, len(known), known.max() / 2 - known.min() / 2)
     else:
-        check_classes(label.name, label.names)
+        check_classes(label.name, label.names, limit)
 
 
 def check_quantity(name: str, n_known: int, spread: float) -> None:
@@ -115,7 +140,7 @@ def check_quantity(name: str, n_known: int, spread: float) -> None:
         raise InputError(f"{name!r} is constant. Name a column whose values differ.")
 
 
-def check_classes(name: str, classes: Sequence[str]) -> None:
+def check_classes(name: str, classes: Sequence[str], limit: int = MAX_CLASSES) -> None:
     """`check_varies` from the names of the classes that occur."""
     if not classes:
         raise _always_missing(name)
@@ -123,10 +148,11 @@ def check_classes(name: str, classes: Sequence[str]) -> None:
         raise InputError(
             f"{name!r} has one class only ({classes[0]!r}). Name a column with at least two."
         )
-    if len(classes) > MAX_CLASSES:
+    if len(classes) > limit:
+        other = f" An audit alone can probe {MAX_GROUPS:,} hidden groups." * (limit < MAX_GROUPS)
         raise InputError(
-            f"{name!r} has {len(classes)} classes, and the limit is {MAX_CLASSES}. "
-            "Merge the rare ones, or name another column."
+            f"{name!r} has {len(classes):,} classes, and the limit here is {limit:,}. "
+            f"Merge the rare ones, or name another column.{other}"
         )
 
 
@@ -149,6 +175,16 @@ def as_classes(label: Label, n_bins: int = 4) -> Classes:
     ranges = (values[bins == index] for index in range(len(cuts) + 1))
     names = tuple(f"{part.min():g} to {part.max():g}" for part in ranges)
     return Classes(label.name, codes, names, tuple(cuts.tolist()))
+
+
+def as_codes(label: Quantity) -> Classes | None:
+    """A quantity as classes, if its numbers could be codes."""
+    distinct, inverse = np.unique(label.values[label.known], return_inverse=True)
+    if not are_codes(distinct, len(inverse), MAX_GROUPS):
+        return None
+    codes = np.full(len(label.values), MISSING)
+    codes[label.known] = inverse
+    return Classes(label.name, codes, tuple(map(number_name, distinct.tolist())))
 
 
 def recode(label: Label, like: Classes) -> Ints:
@@ -228,6 +264,7 @@ def _cells(column: Any) -> NDArray[Any]:
     if isinstance(column, np.ma.MaskedArray) and column.mask.any():
         return np.where(column.mask, np.array(None), column.data)
     # Left to itself, NumPy would turn the NaN in ["a", nan] into the text "nan".
+    column = frames.exact_values(column)
     return np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
 
 
@@ -274,9 +311,9 @@ def _is_known(cell: Any) -> bool:
         return False
 
 
-def are_codes(distinct: NDArray[Any], n_rows: int) -> bool:
+def are_codes(distinct: NDArray[Any], n_rows: int, limit: int = MAX_CLASSES) -> bool:
     """Whether `n_rows` numbers with these distinct values are read as classes."""
-    if len(distinct) <= _FEW_VALUES:
+    if len(distinct) <= FEW_VALUES:
         return True
-    repeat = len(distinct) <= min(MAX_CLASSES, n_rows / _ROWS_PER_CLASS)
+    repeat = len(distinct) <= min(limit, n_rows / _ROWS_PER_CLASS)
     return repeat and bool((distinct == np.round(distinct)).all())

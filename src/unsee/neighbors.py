@@ -61,6 +61,12 @@ class NeighborIndex:
         return np.ascontiguousarray((X - self._centre) / self._unit, dtype=np.float32)
 
 
+def nearest_exactly(points: Floats, queries: Floats, k: int) -> Ints:
+    """Each query's `k` nearest points, by brute force on one thread. Both must be well scaled."""
+    faiss.omp_set_num_threads(1)
+    return faiss.knn(queries, points, k)[1]
+
+
 def nearest_others(X: Floats, k: int, workers: Workers) -> tuple[Ints, Floats]:
     """Each row's `k` nearest other rows, and their squared distances."""
     rows, squared = NeighborIndex(X, workers).search(None, k + 1, workers)

@@ -16,13 +16,15 @@ class Roles(Generic[_Column]):
     """Columns by role: as names, as columns of a file, or as labels.
 
     `hidden` columns must become unreadable, `kept` ones must survive, `shown` ones are only
-    scored, and `within` ones define subgroups inside which the hiding must hold too.
+    scored, and `within` ones define subgroups inside which the hiding must hold too. A `target`
+    is what a model will be trained to predict.
     """
 
     hidden: Sequence[_Column] = ()
     kept: Sequence[_Column] = ()
     shown: Sequence[_Column] = ()
     within: Sequence[_Column] = ()
+    target: Sequence[_Column] = ()
 
     def __iter__(self) -> Iterator[_Column]:
         return (column for _, columns in self.items() for column in columns)

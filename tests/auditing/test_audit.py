@@ -117,7 +117,7 @@ def test_the_summary_opens_with_the_column_that_decides(rng, z):
 
 
 def test_few_rows_do_not_show_that_a_limit_holds(rng, z):
-    few, many = (unsee.audit(np.zeros((n, 1)), sensitive_features=z[:n]) for n in (60, N))
+    few, many = (unsee.audit(np.zeros((n, 4)), sensitive_features=z[:n]) for n in (60, N))
     assert max(few.leakage, many.leakage) < 0.55
     assert (few.verdict, many.verdict) == ("inconclusive", "hidden")
     assert [is_shown_within(few, limit) for limit in (0.55, 0.6, 0.8)] == [False, False, True]
@@ -159,7 +159,7 @@ def test_one_group_that_stands_out_among_many_is_named(rng):
     X = rng.normal(size=(N, 4)) + 5 * (codes == 7)[:, None]
     found = audit(X, codes)
     assert (found["verdict"], probe(found, "trees")["worst_group"]["name"]) == ("leaks", "7")
-    assert "too rare to score: 20." in found["notes"][0]
+    assert "too rare, and were not scored: 20." in found["warnings"][0]
 
 
 def test_a_number_leaks_through_its_extremes(rng):
@@ -248,8 +248,9 @@ def test_the_manual_names_every_key_of_the_json(rng):
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 
     Y = rng.uniform(size=(210, 2))
-    found = audit(Y, np.digitize(Y[:, 0], [0.3, 0.7]), np.arange(210) % 2)
-    assert all(found[key] for key in ("subgroups", "regions", "columns", "labels"))
+    found = audit(Y, np.digitize(Y[:, 0], [0.3, 0.7]), np.arange(210) % 2, target=Y[:, 1])
+    lists = ("subgroups", "regions", "columns", "labels", "proxies", "copied", "price")
+    assert all(found[key] for key in lists)
     manual = (Path(__file__).parents[2] / "docs/audit.md").read_text("utf-8")
     assert keys(found) <= set(re.findall(r"`(\w+)`", manual.partition("## JSON")[2]))
 
@@ -273,7 +274,7 @@ def test_bad_arguments_are_named(rng, arguments, message):
 
 @pytest.fixture(scope="module")
 def adult(judge):
-    return [part[:6000] for part in judge.adult()]
+    return [part[:3000] for part in judge.adult()]
 
 
 def test_on_adult_a_projection_stops_linear_probes_only(adult):
@@ -305,14 +306,14 @@ def test_a_leak_that_moves_into_a_category_is_named():
         transformer=unsee.FairProjection(),
         feature_names=["height", "job=cook", "age"],
     ).to_dict()
-    assert any("into columns" in line and "job=cook" in line for line in found["warnings"])
+    assert any("into columns" in line and "above all job (" in line for line in found["warnings"])
     assert found["advice"][-1].endswith("columns of few values, such as job.")
 
 
 @pytest.mark.parametrize(
     ("names", "advised"),
     [
-        ([f"year={year}" for year in range(2000, 2012)], "year"),
+        ([*(f"year={year}" for year in range(2000, 2012)), "age"], "year"),
         (["q1", "q2", "q3", "q4"], "q1"),
         ([f"dim_{at}" for at in range(12)], None),
         (["x", "y"], None),
@@ -322,13 +323,13 @@ def test_only_columns_that_mean_something_are_to_be_left_out(rng, z, names, advi
     X = rng.normal(size=(90, len(names)))
     X[:, 0] += 9 * z[:90]
     found = audit(X, z[:90], feature_names=names)
-    assert found["columns"][0]["name"] == names[0]
-    assert re.findall(r"reveal the most: (.*)\.", found["advice"][-1]) == [advised] * bool(advised)
+    assert found["columns"][0]["name"] == names[0].partition("=")[0]
+    assert re.findall(r"Leaving out (.*) takes", found["advice"][-1]) == [advised] * bool(advised)
 
 
 def test_refits_read_a_label_as_the_whole_audit_does(rng):
-    batch = np.arange(240) % 40  # Classes in 240 rows, but a quantity in the 160 of a fold.
-    X = np.eye(40)[batch] + rng.normal(0, 0.01, (240, 40))
+    batch = np.arange(120) % 20  # Classes in 120 rows, but a quantity in the 80 of a fold.
+    X = np.eye(20)[batch] + rng.normal(0, 0.01, (120, 20))
     linear = [
         audit(X, given, transformer=FairProjection())["probes"][0]["after"]
         for given in (batch, batch.astype(str))

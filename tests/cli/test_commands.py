@@ -50,7 +50,7 @@ def test_project_admits_what_trees_still_read(people, run):
 def test_a_shown_label_changes_nothing_and_its_loss_is_told(people, run):
     people.assign(tall=people.height > 172).to_csv("people.csv", index=False)
     shown = run("project people.csv --hide sex --show tall --out shown.csv")
-    ignored = run("project people.csv --hide sex --ignore tall --out ignored.csv")
+    ignored = run("project people.csv --hide sex --ignore tall --out ignored.csv --no-audit")
     assert pd.read_csv("shown.csv").drop(columns="tall").equals(pd.read_csv("ignored.csv"))
     assert re.search("Warning: tall fell .*--keep", shown.out)
     assert "Set aside: code (ID)" in ignored.err
@@ -59,7 +59,7 @@ def test_a_shown_label_changes_nothing_and_its_loss_is_told(people, run):
 def test_whole_numbers_can_be_hidden_as_an_amount(people, run):
     people.assign(band=people.height // 5).to_csv("people.csv", index=False)
     command = "project people.csv --hide band --out clean.csv"
-    assert re.search(r"'band' is read as \d+ classes", run(command).err)
+    assert re.search(r"'band' is read as \d+ classes", run(f"{command} --no-audit").err)
     assert "in the right order" in run(f"{command} --numbers band").out
 
 
@@ -90,14 +90,14 @@ def test_map_writes_a_row_for_each_row(people, run):
 
 def test_map_says_how_it_binned_a_number(people, run):
     people[:150].to_csv("people.csv", index=False)
-    result = run("map people.csv --hide height --out map.csv")
+    result = run("map people.csv --hide height --out map.csv --no-audit")
     assert re.search(r"'height' is a number, and is cut into ranges: [\d.]+ to", result.out)
 
 
 def test_a_plain_map_needs_no_hidden_column(people, run):
     command = "map people.csv --max-leakage 1 --ignore rich --out"
     assert "no audit" in run(f"{command} plain.csv --ignore sex --model m.unsee").out
-    run(f"{command} hidden.csv --hide sex")
+    run(f"{command} hidden.csv --hide sex --no-audit")
     run("apply m.unsee people.csv --out again.csv")
     assert Path("plain.csv").read_text() == Path("hidden.csv").read_text()
     pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv("plain.csv"))
@@ -165,6 +165,10 @@ def test_a_report_without_rows_tells_how_the_file_was_read(people, run, tmp_path
         ("--report a --json ./a", "--report and --json"),
         ("--no-rows", "Add --report"),
         ("--fail-above 60", "--fail-above"),
+        ("--fail-above null", "--fail-above"),
+        ("--fail-above None", "--fail-above"),
+        ("--fail-above nan", "--fail-above"),
+        ("--no-audit --fail-above 0.6", "Leave out --no-audit"),
     ],
 )
 def test_the_audits_outputs_are_checked_before_the_work(people, run, arguments, message):
@@ -239,7 +243,7 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, is_terminal):
 
 @pytest.mark.parametrize("flag", ["", "--no-scale"])
 def test_a_saved_encoder_refits_as_the_command_read(people, run, flag):
-    run(f"project people.csv --hide sex --out o.csv --model m.unsee {flag}")
+    run(f"project people.csv --hide sex --out o.csv --model m.unsee --no-audit {flag}")
     encoder = unsee.load("m.unsee")[0]
     np.testing.assert_allclose(clone(encoder).fit_transform(people), encoder.transform(people))
 
@@ -254,11 +258,54 @@ def test_a_sorted_output_is_never_matched_to_labels_by_position(people, run):
 
 
 def test_rows_in_the_order_of_the_hidden_column_draw_a_warning(people, run):
-    command = "project people.csv --hide sex --out o.csv"
+    command, people = "project people.csv --hide sex --out o.csv", people[:60]
     people.sample(frac=1, random_state=0).to_csv("people.csv", index=False)
     assert "grouped by" not in run(command).err
     people.sort_values("sex").to_csv("people.csv", index=False)
     assert "grouped by 'sex'" in run(command).err
+
+
+def test_no_audit_says_that_nothing_was_checked(people, run):
+    result = run("project people.csv --hide sex --target rich --out o.csv --no-audit")
+    assert "nothing was checked" in result.out
+    assert "Verdict" not in result.out
+    assert list(pd.read_csv("o.csv"))[-2:] == ["town=Rome", "rich"]
+
+
+def test_what_is_not_probed_is_a_warning_in_the_json_and_the_report(people, run):
+    people[:200].sort_values("sex").to_csv("people.csv", index=False)
+    command = "audit people.csv --hide sex --ignore height --target rich --report r.html --json -"
+    found = json.loads(run(command).out)
+    unprobed, order = found["warnings"]
+    assert unprobed.endswith("in the file: height.")
+    assert "sorted" in order
+    assert all(text in Path("r.html").read_text("utf-8") for text in (unprobed, "parity gap"))
+
+
+@pytest.mark.parametrize("command", ["audit", "map --out o.csv"])
+def test_an_id_that_is_handed_over_is_probed(people, run, command):
+    people = people[:150].assign(code=people.sex + people.code)
+    people[["code", "age", "pay", "sex"]].to_csv("p.csv", index=False)
+    name, *options = command.split()
+    found = json.loads(run(f"{name} p.csv {' '.join(options)} --hide sex --id code --json -").out)
+    assert (found["leakage"], found["advice"][0]) == (
+        1,
+        "Replace code by IDs that are drawn at random.",
+    )
+
+
+def test_a_file_of_text_alone_is_audited(people, run):
+    people[:150].assign(name=people.sex + ". " + people.code)[["name", "sex"]].to_csv(
+        "p.csv", index=False
+    )
+    assert "Verdict: leaks." in run("audit p.csv --hide sex --report r.html").out
+
+
+def test_a_method_says_when_it_takes_possible_codes_as_an_amount(people, run):
+    people.assign(donor=np.arange(N_ROWS) % 60).to_csv("people.csv", index=False)
+    command = "project people.csv --hide donor --out o.csv --no-audit"
+    assert "'donor' is read as an amount. If its 60 values are codes" in run(command).err
+    assert "limit here is 50" in run(f"{command} --categories donor", status=2).err
 
 
 def test_an_id_cannot_be_hidden_and_a_split_name_is_explained(people, run):

@@ -13,8 +13,8 @@ from sklearn.metrics import roc_auc_score
 import unsee
 from unsee.streaming.cluster import map_on_cluster
 
-PROJECT = "project people.csv --hide sex --keep rich --id code"
-MAP = "map people.csv --hide sex --show rich --id code"
+PROJECT = "project people.csv --hide sex --keep rich --id code --no-audit"
+MAP = "map people.csv --hide sex --show rich --id code --no-audit"
 
 
 def numbers(path):
@@ -80,10 +80,9 @@ def test_no_output_takes_the_place_of_an_input_or_of_another(people, run):
 
 def test_a_model_of_adult_data_applies_to_adult_test(judge, shared, tmp_path, monkeypatch, run):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("unsee.cli.running._AUDITED_CELLS", 0)
-    monkeypatch.setattr("unsee.cli.running._AUDITED_ROWS", 500)
     tables, names = shared / "data/tables", judge.ADULT_COLUMNS
-    run(f"project {tables}/adult.data --names {names} --hide sex --out a.parquet --model m.unsee")
+    options = "--hide sex --out a.parquet --model m.unsee --no-audit"
+    run(f"project {tables}/adult.data --names {names} {options}")
     run(f"apply m.unsee {tables}/adult.test --out b.csv")
     test = pd.read_csv(tables / "adult.test", names=names.split(","), skiprows=1)
     clean = pd.read_csv("b.csv")
@@ -97,8 +96,9 @@ def test_a_streamed_projection_equals_the_one_in_memory(people, run, request, mo
     run(f"{PROJECT} --within town --out held.csv")
     request.getfixturevalue("small_chunks")
     monkeypatch.setattr("unsee.cli.running._AUDITED_CELLS", 0)
-    monkeypatch.setattr("unsee.cli.running._AUDITED_ROWS", 400)
-    assert "sample: 400 of the 600" in run(f"{PROJECT} --within town --out streamed.csv").err
+    monkeypatch.setattr("unsee.cli.running._AUDITED_ROWS", 60)
+    audited = PROJECT.removesuffix(" --no-audit")
+    assert "sample: 60 of the 600" in run(f"{audited} --within town --out streamed.csv").err
     np.testing.assert_allclose(numbers("streamed.csv"), numbers("held.csv"), atol=1e-6)
 
 
@@ -137,7 +137,7 @@ def test_a_scheduler_that_does_not_answer_is_named(people, run, monkeypatch):
 
 @pytest.mark.parametrize("command", ["map", "project"])
 def test_an_output_is_audited_with_labels_from_its_input(people, run, command):
-    run(f"{command} people.csv --hide sex --keep rich --out out.csv")
+    run(f"{command} people.csv --hide sex --keep rich --out out.csv --no-audit")
     result = run("audit out.csv --labels people.csv --hide sex --keep rich")
     assert "Verdict" in result.out
     assert "row (" in result.err  # The row numbers are set aside.

@@ -254,7 +254,8 @@ def test_word_vectors_go_through_project(tmp_path, monkeypatch):
     X[::2, 0] += 4
     Path("v.txt").write_text("".join(f"w{i} {' '.join(map(str, x))}\n" for i, x in enumerate(X)))
     Path("l.csv").write_text("term,g\n" + "".join(f"w{i},{'fm'[i % 2]}\n" for i in range(200)))
-    assert main(["project", "v.txt", "--labels", "l.csv", "--hide", "g", "--out", "o.bin"]) == 0
+    command = "project v.txt --labels l.csv --hide g --out o.bin --no-audit"
+    assert main(command.split()) == 0
     found = read_table("o.bin")
     assert found["word"].to_list() == [f"w{i}" for i in range(400)]
     assert abs(found["x1"][200::2].mean() - found["x1"][201::2].mean()) < 0.5

@@ -7,12 +7,14 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
-from unsee.auc import concordance
+from unsee.auc import class_aucs, concordance
 from unsee.labels import MISSING, Classes, Quantity
 from unsee.probing import folds
 from unsee.probing.data import AuditData
+from unsee.probing.features import Features
 from unsee.probing.folds import Fold, folds_of_result, make_folds
 from unsee.probing.probes import Probe, probe_named
+from unsee.probing.rounding import precision
 from unsee.probing.rules import NO_FLOOR, Rules
 from unsee.probing.scoring import Estimate, measure, null_variance
 from unsee.roles import Roles
@@ -23,18 +25,18 @@ def classes(codes):
 
 
 def data(X, label, ids=None):
-    return AuditData(X, [], Roles([label]), ids)
+    return AuditData(Features.of(X), Roles([label]), ids)
 
 
 def read(probe, X, label):
-    return measure([probe_named(probe)], label, folds_of_result(data(X, label), None).after, 1)
+    given = data(X, label)
+    return measure(given, [probe_named(probe)], label, folds_of_result(given, None).after)
 
 
 def score_of(scores, label):
-    fold = Fold(scores, np.arange(1), np.arange(len(scores)))
-    return measure([Probe("given", "", "", lambda task: scores[task.test])], label, [fold], 1)[
-        "given"
-    ]
+    fold = Fold(Features(scores), np.arange(1), np.arange(len(scores)))
+    probe = Probe("given", "", "", lambda task: scores[task.test])
+    return measure(data(scores, label), [probe], label, [fold])["given"]
 
 
 @pytest.fixture
@@ -86,7 +88,7 @@ def test_more_readings_take_more_evidence():
 def test_folds_test_each_row_once_and_never_split_an_id(codes):
     n, codes = len(codes), np.array(codes)
     X, ids = np.zeros((n, 1)), Classes("id", codes, tuple("abcdefghi"))
-    made = make_folds(data(X, classes(np.arange(n) % 2), ids), X, np.arange(n))
+    made = make_folds(data(X, classes(np.arange(n) % 2), ids), Features(X), np.arange(n))
     assert sorted(np.concatenate([fold.test for fold in made])) == list(range(n))
     for fold in made:
         assert set(codes[fold.train]) & set(codes[fold.test]) <= {MISSING}
@@ -110,8 +112,7 @@ def test_a_quantity_is_read_at_its_known_concordance(rng, probe):
 
 
 def test_small_clumps_show_even_when_rows_are_sampled(rng, monkeypatch):
-    monkeypatch.setattr(folds, "_MIN_ROWS", 300)
-    monkeypatch.setattr(folds, "_MAX_ROWS", 300)
+    monkeypatch.setattr(folds, "_MAX_MAP_ROWS", 300)
     Y = np.repeat(rng.uniform(size=(4000, 2)), 5, axis=0)
     label = classes(np.repeat(rng.integers(2, size=4000), 5))
     found = read("neighbors_5", Y, label)["neighbors_5"]
@@ -122,3 +123,17 @@ def test_a_row_does_not_vote_for_itself_among_equal_points(rng):
     Y = np.repeat(rng.uniform(size=(300, 2)), 4, axis=0)
     found = read("neighbors_5", Y, classes(rng.integers(2, size=1200)))["neighbors_5"]
     assert found.overall.leakage < 0.6  # With its own vote among five, it would pass 0.65.
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(-2, 2)), min_size=1, max_size=30))
+def test_class_aucs_are_scikit_learns_despite_ties_and_absent_classes(pairs):
+    codes, values = np.array(pairs).T
+    scores = np.outer(values, [1.0, -1, 2, 0])
+    is_mixed = [0 < (codes == code).mean() < 1 for code in range(4)]
+    expected = [roc_auc_score(codes == c, scores[:, c]) if is_mixed[c] else 0.5 for c in range(4)]
+    np.testing.assert_allclose(class_aucs(codes, scores), expected)
+
+
+@given(st.integers(1, 10**9).filter(lambda digits: digits % 10), st.integers(-6, 9))
+def test_precision_counts_the_decimals_that_a_number_is_written_with(digits, decimals):
+    assert -(-precision(np.array([float(f"{digits}e{-decimals}")]))[0] // 4) == decimals

@@ -4,17 +4,23 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from unsee.arrays import Floats
+from unsee.auditing.cells import table_features
 from unsee.auditing.result import Audit
-from unsee.auditing.run import audit_result, audit_transformer, read_ids
+from unsee.auditing.run import audit_result, audit_transformer
 from unsee.errors import InputError
-from unsee.estimators.inputs import read_roles
+from unsee.estimators.inputs import read_roles, warn_of_indexes
 from unsee.estimators.table_encoder import TableEncoder
 from unsee.frames import column_names
+from unsee.labels import read_ids
+from unsee.loading.files import scan_file
 from unsee.probing.data import AuditData
+from unsee.probing.features import Features, owner_of
 from unsee.probing.refitting import leaves, quietly
+from unsee.tables.formats.typed import categorical_columns, frame_table
 from unsee.validation import as_generator, as_matrix, check_number
 
 
@@ -31,6 +37,8 @@ def audit(
     feature_names: Sequence[str] | None = None,
     max_leakage: float = 0.55,
     random_state: int | None = 0,
+    target: Any = None,
+    n_jobs: int | None = -1,
 ) -> Audit:
     """Measure how well `sensitive_features` can be read, and say whether it is hidden.
 
@@ -40,8 +48,8 @@ def audit(
     Parameters
     ----------
     X
-        The features; with a `transformer` or a `result`, as they were before. It may hold text if
-        the transformer is a pipeline that opens with a `TableEncoder`.
+        The data; with a `transformer` or a `result`, as it was before. A table may hold text and
+        missing values, and is then probed as `unsee audit` probes a file.
     y
         Labels that are to be kept. What they reveal of the attribute cannot be hidden, and is
         called the floor.
@@ -64,6 +72,11 @@ def audit(
         The AUC up to which the attribute counts as hidden.
     random_state
         The seed of the folds and samples.
+    target
+        What a model will be trained to predict. The audit gives that model's accuracy and its
+        gaps between the groups, before and after.
+    n_jobs
+        Threads, as in scikit-learn; by default one for each core. They never change a figure.
 
     Examples
     --------
@@ -76,31 +89,62 @@ def audit(
     """
     if transformer is not None and result is not None:
         raise InputError("Give a transformer or its finished result, not both.")
-    features, names = _features(X, transformer)
-    matrix = as_matrix(features)
-    n_rows, n_columns = matrix.shape
+    features, warnings = _read_input(X, transformer, feature_names)
+    n_rows = len(features.X)
+    given = {"y": y, "sensitive_features": sensitive_features, "within": within}
+    warnings += warn_of_indexes(X, **given, show=show, target=target, ids=ids, result=result)
+    if result is not None:
+        result = _read_result(result, n_rows, warnings)
     data = AuditData(
-        X=matrix,
-        feature_names=_read_names(names if feature_names is None else feature_names, n_columns),
-        labels=read_roles(n_rows, sensitive_features, y, show, within),
-        ids=read_ids(ids, n_rows),
+        features,
+        read_roles(n_rows, sensitive_features, y, show, within, target),
+        read_ids(ids, n_rows),
         max_leakage=check_number("max_leakage", max_leakage, 0.5, 1),
         seed=_read_seed(random_state),
+        warnings=list(dict.fromkeys(warnings)),
     )
     if transformer is None:
-        return audit_result(data, None if result is None else _read_result(result, n_rows))
-    given = {"y": y, "sensitive_features": sensitive_features, "within": within}
-    return audit_transformer(data, transformer, X, given)
+        return audit_result(data, result, n_jobs)
+    return audit_transformer(data, transformer, X, given, n_jobs)
 
 
-def _features(X: Any, transformer: Any) -> tuple[Any, Sequence[str] | None]:
-    """The data before, with its names: `X`, or what a pipeline's opening encoder makes of it."""
-    first = leaves(transformer)[0]
-    if not isinstance(first, TableEncoder):
-        return X, column_names(X)
-    with quietly():
-        encoder = clone(first).fit(X)
-        return encoder.transform(X), encoder.get_feature_names_out().tolist()
+def _read_input(
+    X: Any, transformer: Any, names: Sequence[str] | None
+) -> tuple[Features, list[str]]:
+    """The data before, with warnings: `X`, or what a pipeline's opening encoder makes of it."""
+    if isinstance(first := leaves(transformer)[0], TableEncoder):
+        with quietly():
+            encoder = clone(first).fit(X)
+            names = encoder.get_feature_names_out().tolist() if names is None else names
+            X = encoder.transform(X)
+    warnings: list[str] = []
+    if isinstance(matrix := _read_data(X, "X", warnings), Features):
+        if names is not None:
+            raise InputError("A table with text or gaps keeps its own names. Omit feature_names.")
+        return matrix, warnings
+    names = column_names(X) if names is None else names
+    if names is not None and len(names) != matrix.shape[1]:
+        raise InputError(
+            f"feature_names has {len(names)} names, but X has {matrix.shape[1]} columns. "
+            "Give one each."
+        )
+    return Features.of(matrix, None if names is None else [owner_of(str(n)) for n in names]), []
+
+
+def _read_data(given: Any, argument: str, warnings: list[str]) -> Floats | Features:
+    """A matrix; or the features of a table that has text, categories or missing values."""
+    categories = categorical_columns(given)
+    if not categories:
+        try:
+            return as_matrix(given, argument)
+        except InputError:
+            is_plain = type(given) is np.ndarray and given.ndim == 2 and given.dtype.kind in "fOU"
+            if not (is_plain or column_names(given)) or not len(given):
+                raise
+    scan = scan_file(frame_table(given, argument), categories=categories, for_audit=True)
+    features, unprobed = table_features(scan)
+    warnings += unprobed
+    return features
 
 
 def _read_seed(random_state: Any) -> int:
@@ -109,20 +153,10 @@ def _read_seed(random_state: Any) -> int:
     return int(random_state if isinstance(random_state, Integral) else rng.integers(2**31))
 
 
-def _read_names(given: Sequence[str] | None, n_columns: int) -> list[str]:
-    if given is None:
-        return [f"x{column}" for column in range(n_columns)]
-    if len(given) != n_columns:
+def _read_result(given: Any, n_rows: int, warnings: list[str]) -> Floats | Features:
+    result = _read_data(given, "result", warnings)
+    if (found := len(result.X if isinstance(result, Features) else result)) != n_rows:
         raise InputError(
-            f"feature_names has {len(given)} names, but X has {n_columns} columns. Give one each."
+            f"result has {found} rows, but X has {n_rows}. Give the same rows, in order."
         )
-    return list(map(str, given))
-
-
-def _read_result(result: Any, n_rows: int) -> Floats:
-    matrix = as_matrix(result, "result")
-    if len(matrix) != n_rows:
-        raise InputError(
-            f"result has {len(matrix)} rows, but X has {n_rows}. Give the same rows, in order."
-        )
-    return matrix
+    return result

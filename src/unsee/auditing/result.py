@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from unsee.arrays import Floats
 from unsee.messages import printable
 from unsee.probing.data import AuditData
+from unsee.probing.features import Features
 from unsee.probing.findings import Conclusion, Measurements, Verdict
 from unsee.probing.rules import least_limit
 from unsee.report.text import prose_lines, table_lines
@@ -22,7 +22,7 @@ class Audit:
     """What `unsee.audit` returns. Print it, show it in a notebook, or export it."""
 
     _data: AuditData
-    _result: Floats | None
+    _result: Features | None
     _is_map: bool
     _subject: str
     _found: Measurements
@@ -35,7 +35,7 @@ class Audit:
 
     @property
     def leakage(self) -> float | None:
-        """The highest AUC of any probe, or of any group, subgroup or region that leaks.
+        """The highest AUC of any probe or column, or any group, subgroup or region that leaks.
 
         None if a hidden column had too few rows to measure.
         """

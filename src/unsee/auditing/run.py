@@ -1,30 +1,35 @@
 """Audit data that has been read: as it stands, against a finished result, or with a transformer."""
 
+import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
-from threadpoolctl import threadpool_limits
+from sklearn.exceptions import ConvergenceWarning
 
 from unsee.arrays import Floats
+from unsee.auditing.panels import plain_map
 from unsee.auditing.result import Audit
 from unsee.errors import InputError
 from unsee.estimators.base import Estimator
-from unsee.labels import MISSING, Classes, number_name, read_labels
+from unsee.parallel import Workers
 from unsee.probing.data import AuditData
+from unsee.probing.features import Features
 from unsee.probing.folds import Folds, folds_of_result, folds_of_transformer
 from unsee.probing.refitting import Refitter, attribute_columns, leaves
 from unsee.probing.run import run_probes
 from unsee.traits import Traits
 
 
-def audit_result(data: AuditData, result: Floats | None) -> Audit:
+def audit_result(data: AuditData, result: Features | Floats | None, n_jobs: int | None) -> Audit:
     """Audit a finished `result` of the features, or with None the features as they stand."""
     subject = "the data as it stands" if result is None else "a finished result"
-    return _audit(data, folds_of_result(data, result), subject)
+    return _audit(data, folds_of_result(data, result), subject, n_jobs)
 
 
-def audit_transformer(data: AuditData, transformer: Any, X: Any, given: dict[str, Any]) -> Audit:
+def audit_transformer(
+    data: AuditData, transformer: Any, X: Any, given: dict[str, Any], n_jobs: int | None
+) -> Audit:
     """Audit copies of `transformer`, fitted on `X` and on `y`, `sensitive_features` and `within`.
 
     Other libraries get those arguments as `given`. unsee's own estimators get the labels of
@@ -42,34 +47,25 @@ def audit_transformer(data: AuditData, transformer: Any, X: Any, given: dict[str
         data = replace(data, traits=traits)
     # With the attribute itself among the features, nothing could be easier to read afterwards.
     if inside := attribute_columns(transformer, X, data.X.shape[1]):
+        features = data.features
         if len(set(inside)) == data.X.shape[1]:
             raise InputError(f"{name} takes every column of X for the attribute. Add features.")
-        names = [each for at, each in enumerate(data.feature_names) if at not in inside]
-        data = replace(data, X=np.delete(data.X, inside, axis=1), feature_names=names)
+        names = [column.name for column in features.columns if set(inside) & set(column.features)]
+        data = replace(data, features=features.without(names))
     if refitter.places_new_rows:
         folds = folds_of_transformer(data, refitter.refit)
-        return _audit(data, folds, f"{name}, refitted without the tested rows")
-    return _audit(data, folds_of_result(data, refitter.fit_all()), f"{name}, fitted on all rows")
+        return _audit(data, folds, f"{name}, refitted without the tested rows", n_jobs)
+    return _audit(
+        data, folds_of_result(data, refitter.fit_all()), f"{name}, fitted on all rows", n_jobs
+    )
 
 
-def read_ids(ids: Any, n_rows: int) -> Classes | None:
-    """IDs as classes, whatever their type. An empty one is missing."""
-    labels = read_labels(ids, n_rows, "ids")
-    if not labels:
-        return None
-    if len(labels) > 1:
-        raise InputError(f"ids has {len(labels)} columns. Give one name for each row.")
-    (label,) = labels
-    if isinstance(label, Classes):
-        is_empty = np.isin(label.codes, [at for at, name in enumerate(label.names) if not name])
-        return replace(label, codes=np.where(is_empty, MISSING, label.codes))
-    values, codes = np.unique(label.values, return_inverse=True)
-    names = tuple(map(number_name, values.tolist()))
-    return Classes(label.name, np.where(label.known, codes, MISSING), names)
-
-
-def _audit(data: AuditData, folds: Folds, subject: str) -> Audit:
-    # Boosting's threads synchronise thousands of times a fit, which is slow on a busy machine.
-    with threadpool_limits(1, user_api="openmp"):
-        findings = run_probes(data, folds)
+def _audit(data: AuditData, folds: Folds, subject: str, n_jobs: int | None) -> Audit:
+    # Warning filters are shared by all threads, so they are set once, here.
+    with warnings.catch_warnings(), Workers(n_jobs) as workers:
+        # The order of a model's scores settles long before its weights do.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
+        drawing = partial(plain_map, seed=data.seed)
+        findings = run_probes(replace(data, workers=workers, plain_map=drawing), folds)
     return Audit(data, folds.result if folds.before else None, folds.is_map, subject, *findings)

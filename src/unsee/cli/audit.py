@@ -1,5 +1,7 @@
 """`unsee audit`: how well the hidden columns can be read from a file as it stands."""
 
+from dataclasses import replace
+
 from unsee.cli import options
 from unsee.cli.terminal import showing_progress
 
@@ -10,6 +12,7 @@ def audit(
     *,
     columns: options.ColumnOptions = options.NO_COLUMNS,
     within: options.Within = None,
+    target: options.Target = None,
     max_leakage: options.MaxLeakage = 0.55,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
@@ -23,14 +26,17 @@ def audit(
     within
         Also probe inside each subgroup of this column.
     """
-    from threadpoolctl import threadpool_limits
-
+    from unsee.auditing.cells import table_features
     from unsee.auditing.run import audit_result
     from unsee.cli.audit_output import check_outputs, write_audit
-    from unsee.cli.running import audit_data, load
+    from unsee.cli.running import audit_data, load, warn_of_order
 
     check_outputs(outputs, file, columns.labels)
-    with showing_progress(), threadpool_limits(jobs):
-        scan = load(file, columns, reading, within)
-        result = audit_result(audit_data(scan, scan.whole, seed, max_leakage), None)
+    with showing_progress():
+        scan = load(file, columns, reading, within, target, for_audit=True)
+        features, warnings = table_features(scan)
+        data = audit_data(scan, scan.whole, features, seed, max_leakage)
+        data = replace(data, features=features.adding(data.copied), warnings=warnings)
+        warn_of_order(data.labels)
+        result = audit_result(data, None, jobs or -1)
     return write_audit(result, outputs, scan=scan)

@@ -6,19 +6,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from unsee.auditing.result import Audit, as_lines, as_page, is_shown_within, write_text
 from unsee.cli.options import AuditOutputs
 from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError
-from unsee.labels import Label, as_classes
 from unsee.loading.scan import Scan
 from unsee.tables.writer import check_output, check_writable
 
 _DASH = Path("-")
 _TOO_LEAKY = 1
-_CHANCE_CHANGES = 5
 
 
 def check_outputs(
@@ -35,18 +31,6 @@ def check_outputs(
             (check_output if flag == "--out" else check_writable)(path, *sources)
             if (other := flag_of.setdefault(os.path.realpath(path), flag)) != flag:
                 raise InputError(f"{path} is given to {other} and {flag}. Give each its own file.")
-
-
-def warn_of_order(hidden: Sequence[Label]) -> None:
-    """Warn if the rows are grouped by a hidden label, since an output keeps their order."""
-    for label in map(as_classes, hidden):
-        codes = label.codes[label.known]
-        by_chance = 1 - np.square(label.counts / len(codes)).sum()
-        if np.count_nonzero(np.diff(codes)) + _CHANCE_CHANGES < by_chance * len(codes) / 2:
-            print_note(
-                f"Warning: The rows are grouped by {label.name!r}, so the output's order, and "
-                "any IDs that follow it, give that away. Shuffle and renumber before sharing."
-            )
 
 
 def write_audit(
@@ -103,8 +87,8 @@ def _status(result: Audit, limit: float) -> int:
     if leakage is None or leakage > limit:
         found = "could not be measured, and may be" if leakage is None else f"is {leakage:.3f},"
         print_note(
-            f"Failed: the leakage {found} above {limit:g}. That is the highest AUC of any probe, "
-            "on all rows or on a group, subgroup or region that leaks."
+            f"Failed: the leakage {found} above {limit:g}. That is the highest AUC of any probe "
+            "or column, on all rows or on a group, subgroup or region that leaks."
         )
         return _TOO_LEAKY
     if not is_shown_within(result, limit):

@@ -25,14 +25,15 @@ def demo(*, report: Path = Path("unsee-demo.html"), seed: Seed = 0, jobs: Jobs =
         from unsee.cli.audit_output import check_outputs, write_audit
         from unsee.estimators.inputs import read_roles
         from unsee.probing.data import AuditData
+        from unsee.probing.features import Features
 
         check_outputs(outputs)
         X, sensitive, cluster = unsee.datasets.make_syn(n_rows=1000, random_state=seed)
         labels = read_roles(len(X), {"sensitive": sensitive}, show={"cluster": cluster})
         model = unsee.FairMap(random_state=seed, n_jobs=jobs or -1)
         Y = model.fit_transform(X, sensitive_features=labels.hidden)
-        names = [f"x{column}" for column in range(X.shape[1])]
-        result = audit_result(AuditData(X, names, labels, seed=seed, traits=model.traits), Y)
+        data = AuditData(Features.of(X), labels, seed=seed, traits=model.traits)
+        result = audit_result(data, Y, jobs or -1)
     write_audit(result, outputs, settings={"Data": "Syn, generated", "Method": "FairMap"})
     print_result()
     print_result("On your own file: unsee map FILE --hide COLUMN --out map.csv --report map.html")

@@ -1,15 +1,26 @@
 """The options that several commands share."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
-from cyclopts import Group, Parameter, validators
+from cyclopts import Group, Parameter, Token, validators
 
 COLUMNS = Group("Columns (each option but --id and --labels can be repeated)", sort_key=1)
 METHOD = Group("Method", sort_key=2)
 _READING = Group("Reading the file", sort_key=3)
-_AUC = validators.Number(gte=0.5, lte=1)
+_AUDIT = Group("The audit", sort_key=2.5)
+
+
+def _auc(_: Any, tokens: Sequence[Token]) -> float:
+    """A limit. Left to itself, cyclopts would take "null" for no limit, and let NaN through."""
+    with suppress(ValueError):
+        if 0.5 <= (value := float(tokens[-1].value)) <= 1:
+            return value
+    raise ValueError("Give an AUC from 0.5 to 1.")
+
 
 File: TypeAlias = Annotated[
     Path,
@@ -52,7 +63,16 @@ MaxLeakage: TypeAlias = Annotated[
         help="How readable a hidden column may stay, as an AUC: 0.5 is chance, 1 is certain.",
         group=METHOD,
         metavar="AUC",
-        validator=_AUC,
+        converter=_auc,
+    ),
+]
+Target: TypeAlias = Annotated[
+    list[str] | None,
+    Parameter(
+        help="What a model will be trained to predict. The audit gives that model's accuracy and "
+        "fairness gaps. It is copied to the output, and is neither protected nor a feature.",
+        group=COLUMNS,
+        metavar="COL",
     ),
 ]
 Within: TypeAlias = Annotated[list[str] | None, Parameter(group=COLUMNS, metavar="COL")]
@@ -69,9 +89,11 @@ class FitOptions:
     seed: Seed = 0
     jobs: Jobs = None
     scheduler: Scheduler = None
+    no_audit: Annotated[bool, Parameter(group=_AUDIT, show_default=False)] = False
+    """Skip the audit. Nothing is then checked."""
 
 
-@Parameter(name="*", group=Group("The audit", sort_key=2.5))
+@Parameter(name="*", group=_AUDIT)
 @dataclass(frozen=True, kw_only=True)
 class AuditOutputs:
     """Where the audit goes, besides standard output."""
@@ -82,7 +104,7 @@ class AuditOutputs:
     """Leave the maps, and so all row-level data, out of the report."""
     json: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None
     """Write the audit as JSON, or with - print that in place of the text."""
-    fail_above: Annotated[float | None, Parameter(metavar="AUC", validator=_AUC)] = None
+    fail_above: Annotated[float | None, Parameter(metavar="AUC", converter=_auc)] = None
     """Exit with status 1 if a hidden column is read at an AUC above this, or cannot be measured."""
 
 

@@ -15,6 +15,7 @@ def project(
     fit: options.FitOptions,
     columns: options.ColumnOptions = options.NO_COLUMNS,
     within: options.Within = None,
+    target: options.Target = None,
     method: Annotated[
         Literal["balanced", "kirchberger", "max_overlap"], Parameter(group=METHOD)
     ] = "balanced",
@@ -39,4 +40,6 @@ def project(
     from unsee.cli.running import run_method
 
     projection = FairProjection(method=method, oblique=not orthogonal)
-    return run_method(projection, file, fit, columns, reading, outputs, within=within)
+    return run_method(
+        projection, file, fit, columns, reading, outputs, within=within, target=target
+    )

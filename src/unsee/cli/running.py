@@ -4,25 +4,31 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 from unsee.arrays import Floats
+from unsee.auditing.cells import owners, text_columns
 from unsee.auditing.result import Audit
-from unsee.auditing.run import audit_result, audit_transformer, read_ids
-from unsee.cli.audit_output import check_outputs, warn_of_order, write_audit
+from unsee.auditing.run import audit_result, audit_transformer
+from unsee.cli.audit_output import check_outputs, write_audit
 from unsee.cli.options import AuditOutputs, ColumnOptions, FitOptions, LayoutOptions, ReadingOptions
 from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError, UnseeError
 from unsee.estimators.base import Method
 from unsee.estimators.table_encoder import encoder_of
+from unsee.labels import read_ids
 from unsee.loading.files import scan_file
 from unsee.loading.scan import Scan
 from unsee.messages import counted
 from unsee.modelfile import save
-from unsee.probing.data import AXES, AuditData
+from unsee.probing.cautions import on_order
+from unsee.probing.data import AuditData
+from unsee.probing.features import AXES, Features
 from unsee.progress import report
+from unsee.roles import Labels
 from unsee.streaming.chunks import Chunk, ChunkFunction
 from unsee.streaming.cluster import connected
 from unsee.tables.encoding import Encoding
@@ -41,14 +47,17 @@ def run_method(
     outputs: AuditOutputs,
     *,
     within: Sequence[str] | None = None,
+    target: Sequence[str] | None = None,
     max_leakage: float = 0.55,
 ) -> int:
     """Fit `method` to a file, write its result, save it and audit it. Returns the exit status."""
+    if fit.no_audit and outputs != AuditOutputs():
+        raise InputError("--report, --json and --fail-above need the audit. Leave out --no-audit.")
     needs_groups = method.needs_groups or outputs != AuditOutputs()
     check_outputs(outputs, file, columns.labels, out=fit.out, model=fit.model)
     with showing_progress():
         with connected(fit.scheduler) as client, threadpool_limits(fit.jobs):
-            scan = load(file, columns, reading, within, needs_groups)
+            scan = load(file, columns, reading, within, target, needs_groups=needs_groups)
             scan.client = client
             function = method.fit_source(scan)
             done = [write_result(method, scan, function, fit.out), *method.describe_fit()]
@@ -59,11 +68,14 @@ def run_method(
             save(Pipeline([("encoder", encoder), ("model", method)]), fit.model)
             caution = " It holds the fitted rows and any hidden values of theirs."
             print_note(f"Saved the model to {fit.model}.{caution * method.traits.holds_rows}")
-        if not columns.hide:
-            print_result(f"{done[0]} Nothing was hidden, so there is no audit.")
-            return 0
-        with threadpool_limits(fit.jobs):
-            audit = _audit_method(method, function, scan, fit.seed, max_leakage)
+        if columns.hide and not fit.no_audit:
+            with threadpool_limits(fit.jobs):
+                audit = _audit_method(method, function, scan, fit, max_leakage)
+    if fit.no_audit or not columns.hide:
+        unchecked = "The audit was skipped: nothing was checked, and the output may still leak."
+        for line in (*done, unchecked if columns.hide else "Nothing was hidden, so no audit ran."):
+            print_result(line)
+        return 0
     return write_audit(audit, outputs, scan=scan, settings={"Method": repr(method)}, done=done)
 
 
@@ -72,14 +84,18 @@ def load(
     columns: ColumnOptions,
     reading: ReadingOptions,
     within: Sequence[str] | None = None,
+    target: Sequence[str] | None = None,
+    *,
     needs_groups: bool = True,
+    for_audit: bool = False,
 ) -> Scan:
     """Survey a file as the options say, and print how it was read."""
     if needs_groups and not columns.hide:
         raise InputError("Name the column to hide with --hide.")
     report("Reading", 0, 1)
     kinds = {key: getattr(reading, key) for key in ("numbers", "categories", "scale")}
-    scan = scan_file(file, read_options(reading), within=within or (), **asdict(columns), **kinds)
+    roles: dict[str, Any] = asdict(columns) | {"within": within or (), "target": target or ()}
+    scan = scan_file(file, read_options(reading), for_audit=for_audit, **roles, **kinds)
     print_reading(scan)
     return scan
 
@@ -107,31 +123,41 @@ def write_result(method: Method, scan: Scan, function: ChunkFunction, out: Path)
     return f"Wrote a map of {rows} to {out}."
 
 
-def audit_data(scan: Scan, rows: Chunk, seed: int, max_leakage: float) -> AuditData:
-    """Some rows of a file, for an audit."""
-    n_rows, names = len(rows.X), scan.recipe.encoding.feature_names
-    if n_rows < scan.n_rows:
-        print_note(f"The audit sees a sample: {n_rows:,} of the {scan.n_rows:,} rows.")
-    ids = read_ids(scan.ids(rows.numbers), n_rows)
-    return AuditData(rows.X, names, rows.labels, ids, max_leakage, seed)
+def audit_data(
+    scan: Scan, rows: Chunk, features: Features, seed: int, max_leakage: float
+) -> AuditData:
+    """Some rows of a file, for an audit. Their IDs are probed too, unless they are words."""
+    if len(rows.X) < scan.n_rows:
+        print_note(f"The audit sees a sample: {len(rows.X):,} of the {scan.n_rows:,} rows.")
+    ids = scan.ids(rows.numbers)
+    copied = list(text_columns(ids, scan.n_rows)) if scan.id and not scan.table.has_words else []
+    units = read_ids(ids, len(ids))
+    return AuditData(features, rows.labels, units, max_leakage, seed, None, copied, scan.forced)
+
+
+def warn_of_order(labels: Labels) -> None:
+    """Print the audit's warning of sorted rows at once, since its text may go to a file."""
+    for warning in on_order(labels.hidden):
+        print_note(f"Warning: {warning}")
 
 
 def _audit_method(
-    method: Method, function: ChunkFunction, scan: Scan, seed: int, max_leakage: float
+    method: Method, function: ChunkFunction, scan: Scan, fit: FitOptions, max_leakage: float
 ) -> Audit:
     """A map is audited as it was drawn. Features are audited on rows that a refit never saw."""
     is_map = method.traits.output == "map"
     size = scan.n_fitted if is_map else max(_AUDITED_CELLS // method.n_features_in_, _AUDITED_ROWS)
     # Placed rows leak more than fitted ones, so the sample must not be the fit's own.
-    rows = scan.sample(size, seed + 1)
-    data = replace(audit_data(scan, rows, seed, max_leakage), traits=method.traits)
-    warn_of_order(data.labels.hidden)
+    rows, n_jobs = scan.sample(size, fit.seed + 1), fit.jobs or -1
+    features = Features.of(rows.X, owners(scan.recipe.encoding))
+    data = replace(audit_data(scan, rows, features, fit.seed, max_leakage), traits=method.traits)
+    warn_of_order(data.labels)
     if not is_map:
         try:
-            return audit_transformer(data, method, data.X, {})
+            return audit_transformer(data, method, data.X, {}, n_jobs)
         except UnseeError as error:
             print_note(f"Warning: A refit failed, so the output is audited as it is: {error}")
-    return audit_result(data, function(rows))
+    return audit_result(data, function(rows), n_jobs)
 
 
 def _in_own_units(encoding: Encoding, function: ChunkFunction, chunk: Chunk) -> Floats:

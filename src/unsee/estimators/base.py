@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from unsee.arrays import Floats
 from unsee.errors import InputError
 from unsee.estimators.groups import as_groups, recode_groups
-from unsee.estimators.inputs import check_columns, read_roles
-from unsee.labels import Classes, read_labels
+from unsee.estimators.inputs import check_columns, read_roles, warn_of_indexes
+from unsee.labels import Classes, check_varies, read_labels
 from unsee.messages import listed
 from unsee.roles import Labels, Roles
 from unsee.streaming.blocks import as_rows
@@ -113,13 +113,19 @@ class Method(Estimator):
         source = Partitions.of(X) if is_dask(X) else InMemory(as_rows(X), Roles())
         if source.n_rows < 2:
             raise InputError(f"X needs at least 2 rows, but n_samples = {source.n_rows}.")
-        labels = read_roles(source.n_rows, sensitive_features, y, None, within, self.needs_groups)
+        warn_of_indexes(X, sensitive_features=sensitive_features, y=y, within=within)
+        labels = read_roles(
+            source.n_rows, sensitive_features, y, within=within, needs_groups=self.needs_groups
+        )
+        for label in (*labels.hidden, *labels.kept):
+            check_varies(label)
         source = replace(source, labels=labels.crossed())
         return source, self.fit_source(source)
 
     def _transform_input(self, X: Any, sensitive_features: Any = None) -> Any:
         """The result for a caller's table: lazy, for a Dask one."""
         check_is_fitted(self)
+        warn_of_indexes(X, sensitive_features=sensitive_features)
         check_columns(self, empty_like(X) if is_dask(X) else (X := as_rows(X)), fitting=False)
         if is_dask(X) and self.traits.output == "features" and not self.traits.uses_groups:
             return map_lazily(lambda part: self._transform(part, ()), X)

@@ -1,12 +1,15 @@
 """What every estimator does to its arguments before the numerical layer sees them."""
 
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from unsee.errors import InputError
-from unsee.labels import check_varies, read_labels
+from unsee.errors import InputError, UnseeWarning
+from unsee.frames import is_reordered
+from unsee.labels import read_labels
 from unsee.roles import Labels, Roles
 from unsee.streaming.partitions import gather
 
@@ -19,19 +22,36 @@ def check_columns(estimator: BaseEstimator, X: Any, *, fitting: bool) -> None:
         raise InputError(str(error)) from None
 
 
+def warn_of_indexes(X: Any, **arguments: Any) -> list[str]:
+    """Warn of pandas arguments whose index has the labels of `X` in another order."""
+    messages = [
+        f"The index of {name} has the same labels as that of X, in another order. Rows are matched "
+        f"by position, which is probably wrong here. Align it first: {name}.loc[X.index]."
+        for name, given in arguments.items()
+        if any(
+            is_reordered(X, each)
+            for each in (given.values() if isinstance(given, Mapping) else [given])
+        )
+    ]
+    for message in messages:
+        warnings.warn(message, UnseeWarning, stacklevel=3)
+    return messages
+
+
 def read_roles(
     n_rows: int,
     sensitive_features: Any,
     y: Any = None,
     show: Any = None,
     within: Any = None,
+    target: Any = None,
+    *,
     needs_groups: bool = True,
 ) -> Labels:
-    """The labels in a caller's arguments. Each hidden or kept one must have two values."""
+    """The labels in a caller's arguments."""
     given = {"sensitive_features": sensitive_features, "y": y, "show": show, "within": within}
+    given["target"] = target
     labels = Roles(*(read_labels(gather(value), n_rows, name) for name, value in given.items()))
     if needs_groups and not labels.hidden:
         raise InputError("Nothing to hide. Pass the attribute as sensitive_features=...")
-    for label in (*labels.hidden, *labels.kept):
-        check_varies(label)
     return labels

@@ -10,7 +10,7 @@ from unsee.embedding.nerv.fitting import ENGINES, fit_nerv
 from unsee.embedding.nerv.objective import Weights
 from unsee.errors import InputError
 from unsee.estimators.groups import as_groups
-from unsee.estimators.inputs import read_roles
+from unsee.estimators.inputs import read_roles, warn_of_indexes
 from unsee.estimators.neighbor_map import NeighborMap
 from unsee.labels import check_varies, combine
 from unsee.parallel import Workers
@@ -33,6 +33,7 @@ class _PaperMap(NeighborMap):
 
     def _fit(self, X: Any, sensitive_features: Any, **weights: float) -> Self:
         space = self._read_space(X)
+        warn_of_indexes(X, sensitive_features=sensitive_features)
         is_gaussian = check_choice("kernel", self.kernel, ("student", "gaussian")) == "gaussian"
         checked = {name: check_number(name, value, 0, 1) for name, value in weights.items()}
         with Workers(self.n_jobs) as workers:
@@ -52,7 +53,10 @@ class _PaperMap(NeighborMap):
         return self
 
     def _groups(self, sensitive_features: Any, n_rows: int) -> Ints:
-        groups = combine(list(map(as_groups, read_roles(n_rows, sensitive_features).hidden)))
+        hidden = read_roles(n_rows, sensitive_features).hidden
+        for label in hidden:
+            check_varies(label)
+        groups = combine(list(map(as_groups, hidden)))
         if not groups.known.all():
             raise InputError(
                 f"{groups.name!r} is missing in row {np.argmin(groups.known)}, and the paper's "

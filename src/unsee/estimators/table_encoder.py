@@ -19,6 +19,8 @@ from unsee.tables.formats.typed import categorical_columns, frame_table, numbere
 from unsee.tables.kinds import Kind, forced_kinds
 from unsee.tables.recipe import Recipe
 from unsee.tables.screening import choose_features
+from unsee.tables.table import as_names
+from unsee.tables.vector_cells import expand_like, expand_vectors
 from unsee.validation import check_flag
 
 
@@ -27,7 +29,8 @@ class TableEncoder(Estimator):
     """Turn a pandas or polars frame into the features that the commands make of a file.
 
     Numbers are standardised, with their mean where they are missing. Categories become features of
-    0 or 1. IDs, dates, free text and constants are set aside. `transform` matches columns by
+    0 or 1, and vectors that are written as text become one feature for each element.
+    IDs, dates, free text and constants are set aside. `transform` matches columns by
     name, ignores the others, and warns of categories that `fit` did not see.
 
     Parameters
@@ -65,18 +68,22 @@ class TableEncoder(Estimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's kind, and its scale or categories."""
-        table = frame_table(X, "X")
+        given = frame_table(X, "X")
+        named = (self.numbers, self.categories, self.ignore)
+        table = expand_vectors(given, [name for each in named for name in as_names(each)])
         kinds = forced_kinds(table, self.numbers, self.categories)
         ignored = table.find_all(self.ignore)
-        typed: dict[str, Kind] = dict.fromkeys(table.find_all(categorical_columns(X)), "categories")
+        typed: dict[str, Kind] = dict.fromkeys(
+            [n for n in given.find_all(categorical_columns(X)) if n in table.types], "categories"
+        )
         found = survey(table, [name for name in table.names if name not in ignored], typed | kinds)
         features, self.set_aside_ = choose_features(found.values(), kinds)
         if table.n_rows == 1 and not features:
             raise InputError("X has one sample only, so every column is constant. Give more rows.")
         self._recipe = Recipe(Encoding.fit(features, scale=check_flag("scale", self.scale)))
-        self.n_features_in_ = len((given := column_names(X)) or table.names)
-        if given is not None:
-            self.feature_names_in_ = np.array(list(map(str, given)), dtype=object)
+        self.n_features_in_ = len((names := column_names(X)) or given.names)
+        if names is not None:
+            self.feature_names_in_ = np.array(list(map(str, names)), dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self
@@ -90,6 +97,7 @@ class TableEncoder(Estimator):
                 f"X has {len(table.names)} features, but TableEncoder is expecting "
                 f"{self.n_features_in_} features as input. Give the columns that it was fitted on."
             )
+        table = expand_like(table, self._recipe.encoding.columns)
         kinds = self._recipe.encoding.match(table)
         columns = list(survey(table, list(kinds), kinds).values())
         self._recipe.encoding.check(columns)
@@ -102,7 +110,9 @@ class TableEncoder(Estimator):
         encoding = self._recipe.encoding
         if input_features is not None and not hasattr(self, "feature_names_in_"):
             names = dict(zip(numbered(self.n_features_in_, "X"), input_features, strict=True))
-            parts = tuple(replace(part, column=str(names[part.column])) for part in encoding.parts)
+            parts = tuple(
+                replace(p, column=str(names.get(p.column, p.column))) for p in encoding.parts
+            )
             encoding = replace(encoding, parts=parts)
         return np.array(encoding.feature_names, dtype=object)
 

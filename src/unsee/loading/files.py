@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from unsee.errors import InputError
-from unsee.labels import MAX_CLASSES
+from unsee.labels import MAX_CLASSES, MAX_GROUPS
 from unsee.loading import remarks
 from unsee.loading.scan import Scan
 from unsee.messages import listed, option
@@ -19,69 +19,84 @@ from unsee.tables.labelling import LabelColumn
 from unsee.tables.reader import open_table
 from unsee.tables.recipe import Recipe
 from unsee.tables.screening import choose_features, why_no_feature
-from unsee.tables.table import ROW, WORD, NoHeaderError, ReadOptions, Table
+from unsee.tables.table import ROW, WORD, NoHeaderError, ReadOptions, Table, as_names
+from unsee.tables.vector_cells import expand_like, expand_vectors, vector_of
 
 _SNIFFED = ReadOptions()
-_COMPATIBLE_WITH_WITHIN = {"keep", "show", "ignore"}
+_COMPATIBLE_WITH_WITHIN = {"keep", "show", "target", "ignore"}
 
 
 def scan_file(
-    file: Path,
+    file: Path | Table,
     options: ReadOptions = _SNIFFED,
     *,
     hide: Sequence[str] = (),
     keep: Sequence[str] = (),
     show: Sequence[str] = (),
     within: Sequence[str] = (),
+    target: Sequence[str] = (),
     ignore: Sequence[str] = (),
     id: str | None = None,
     labels: Path | None = None,
     numbers: Sequence[str] = (),
     categories: Sequence[str] = (),
     scale: bool | None = None,
+    for_audit: bool = False,
 ) -> Scan:
     """Survey `file` and fit an encoding to it, in bounded memory.
 
     Each argument means what the flag of its name does. A `within` column stays a feature.
+    `for_audit` allows many hidden groups and no features, and leaves numbers in their own units.
     """
-    table = open_table(file, options)
+    table = open_table(file, options) if isinstance(file, Path) else file
+    given_names = tuple(table.names) if options.names else ()
+    others = [*keep, *show, *within, *target]
+    table = expand_vectors(table, [*hide, *others, *ignore, *numbers, *categories, *as_names(id)])
     id, own = _id_column(table, id), table.names
     if labels is not None:
-        table = _with_labels(table, labels, hide, [*keep, *show, *within], id)
+        table = _with_labels(table, labels, hide, others, id)
     elif own[0] == ROW and not all(map(table.look_up, hide)):
         remedy = f"Read it from the input, with {option('labels')}."
         table.notes.append(f"An output never holds the hidden column. {remedy}")
     summary: list[str] = []
     with _noting(table.notes, summary):
-        given = {"hide": hide, "keep": keep, "show": show, "ignore": ignore}
+        given = {"hide": hide, "keep": keep, "show": show, "target": target, "ignore": ignore}
         named = _resolve(table, given | {"id": [id] if id else []})
         rivals = {key: names for key, names in named.items() if key not in _COMPATIBLE_WITH_WITHIN}
         within = _resolve(table, rivals | {"within": within})["within"]
-        names = Roles(named["hide"], named["keep"], named["show"], within)
+        names = Roles(named["hide"], named["keep"], named["show"], within, named["target"])
         kinds = forced_kinds(table, numbers, categories)
         reserved = {name for role in named.values() for name in role}
         candidates = [name for name in own if name not in reserved]
         columns = survey(table, list(dict.fromkeys([*names, *candidates])), kinds)
-        roles = names.map(lambda name: _label(columns[name], kinds))
+        limits = dict.fromkeys(names.hidden if for_audit else (), MAX_GROUPS)
+        roles = names.map(lambda name: _label(columns[name], kinds, limits.get(name, MAX_CLASSES)))
         is_vectors = table.shape != "table"
         forced = set(candidates if is_vectors else kinds)
         features, aside = choose_features([columns[name] for name in candidates], forced)
-        summary += dict.fromkeys(remarks.on_labels(roles))
-        summary += remarks.on_set_aside(aside)
-        if scale is None and is_vectors:
+        summary += dict.fromkeys(remarks.on_labels(roles, kinds, for_audit=for_audit))
+        summary += remarks.on_set_aside(aside, for_audit=for_audit)
+        if scale is None and is_vectors and not for_audit:
             summary.append(f"Vectors are not standardised. If they must be, add {option('scale')}.")
-        encoding = Encoding.fit(features, scale=not is_vectors if scale is None else scale)
-    copied, given_names = (*names.kept, *names.shown), tuple(own) if options.names else ()
+        scale = not for_audit and (not is_vectors if scale is None else scale)
+        encoding = Encoding((), False)
+        if features or not (for_audit and aside):
+            encoding = Encoding.fit(features, scale=scale)
+    summary += remarks.on_columns(table, encoding, features, columns.values(), for_audit=for_audit)
+    copied = (*names.kept, *names.shown, *names.target)
     return Scan(
         table=table,
-        inputs=(file,) if labels is None else (file, labels),
+        inputs=[path for path in (file, labels) if isinstance(path, Path)],
         recipe=Recipe(encoding, given_names, tuple(names.hidden), id, copied, table.decimal),
         features=features,
         roles=roles,
         id=id,
         copied=[columns[name] for name in copied],
         notes=table.notes,
-        summary=[*summary, *remarks.on_columns(table, encoding, features, columns.values())],
+        summary=summary,
+        aside=[columns[name] for name in aside],
+        ignored=[name for name in named["ignore"] if name not in within],
+        forced=kinds,
     )
 
 
@@ -94,9 +109,9 @@ def scan_like(
     hide: Sequence[str] = (),
 ) -> Scan:
     """Survey `file` for an encoding that was fitted before. The `hide` columns may be absent."""
-    is_narrow = len(recipe.encoding.parts) == 1
+    is_narrow = len({vector_of(name) or name for name in recipe.encoding.columns}) == 1
     options = replace(options, spare_names=recipe.spare_names, may_be_one_column=is_narrow)
-    table = open_table(file, options)
+    table = expand_like(open_table(file, options), recipe.encoding.columns)
     table.decimal = table.decimal or recipe.decimal
     with _noting(table.notes):
         kinds = recipe.encoding.match(table)
@@ -180,11 +195,11 @@ def _resolve(table: Table, given: Mapping[str, Sequence[str]]) -> dict[str, list
     return found
 
 
-def _label(column: Column, forced: Collection[str]) -> LabelColumn:
+def _label(column: Column, forced: Collection[str], limit: int) -> LabelColumn:
     has_many = isinstance(column, Categories) and len(column.levels) > MAX_CLASSES
     if has_many and why_no_feature(column) == "ID":
         raise InputError(
             f"{column.name!r} names single rows, so it has no groups to hide or keep. Leave it "
             f"out with {option('ignore')}, or copy it to the output with {option('id')}."
         )
-    return LabelColumn.of(column, is_quantity=column.name in forced)
+    return LabelColumn.of(column, is_quantity=column.name in forced, limit=limit)

@@ -1,34 +1,54 @@
 """Sentences on how a file's columns were read. None of them quotes a cell."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
+from unsee.labels import MAX_GROUPS, are_codes
 from unsee.messages import counted, listed, option
+from unsee.roles import Roles
 from unsee.tables.columns import Categories, Column, Numbers
 from unsee.tables.encoding import MAX_CATEGORIES, Encoding
 from unsee.tables.labelling import LabelColumn
 from unsee.tables.table import Table
+from unsee.tables.vector_cells import vector_of
 
 
-def on_labels(labels: Iterable[LabelColumn]) -> Iterator[str]:
-    """Which numbers count as classes, and which labels have gaps."""
-    for label in labels:
+def on_labels(
+    roles: Roles[LabelColumn], forced: Collection[str], *, for_audit: bool
+) -> Iterator[str]:
+    """How whole numbers that could be codes or amounts were taken, and which labels have gaps."""
+    for label in roles:
         column = label.column
-        if isinstance(column, Numbers) and label.classes and len(label.classes) > 2:
-            yield (
-                f"{column.name!r} is read as {len(label.classes)} classes. "
-                f"If it is an amount, name it with {option('numbers')} too."
-            )
+        is_probed_both_ways = for_audit and any(label is each for each in roles.hidden)
+        if isinstance(column, Numbers) and not (column.name in forced or is_probed_both_ways):
+            yield from _on_numbers(column, label.classes)
         if column.n_missing:
             yield f"{column.name!r} is missing in {counted(column.n_missing, 'row')}."
 
 
-def on_set_aside(reasons: Mapping[str, str]) -> Iterator[str]:
+def _on_numbers(column: Numbers, classes: tuple[str, ...] | None) -> Iterator[str]:
+    distinct = column.distinct
+    if classes and len(classes) > 2:
+        yield (
+            f"{column.name!r} is read as {len(classes)} classes. "
+            f"If it is an amount, name it with {option('numbers')} too."
+        )
+    elif not classes and distinct is not None and are_codes(distinct, column.n_known, MAX_GROUPS):
+        yield (
+            f"{column.name!r} is read as an amount. If its {len(distinct)} values are codes, "
+            f"name it with {option('categories')} too."
+        )
+
+
+def on_set_aside(reasons: Mapping[str, str], *, for_audit: bool) -> Iterator[str]:
     """Which columns are not used as features, and why."""
     if reasons:
         groups = (
             f"{listed([name for name in reasons if reasons[name] == reason])} ({reason})"
             for reason in dict.fromkeys(reasons.values())
         )
+        if for_audit:
+            yield f"Probed as text or codes, and not as features: {'; '.join(groups)}."
+            return
         copying = f" To copy an ID to the output, name it with {option('id')}."
         yield (
             f"Set aside: {'; '.join(groups)}. To use one as a feature, name it with "
@@ -37,7 +57,12 @@ def on_set_aside(reasons: Mapping[str, str]) -> Iterator[str]:
 
 
 def on_columns(
-    table: Table, encoding: Encoding, features: Collection[Column], columns: Collection[Column]
+    table: Table,
+    encoding: Encoding,
+    features: Collection[Column],
+    columns: Collection[Column],
+    *,
+    for_audit: bool = False,
 ) -> Iterator[str]:
     """The size of the table, the kind of each feature, and the cells that were changed."""
     numbers = [column for column in features if isinstance(column, Numbers)]
@@ -60,6 +85,8 @@ def on_columns(
             if isinstance(column, Categories) and not column.is_overfull and column.has_variants
         ],
     }
-    for remark, affected in remarks.items():
+    # An audit also probes what these changes remove, so it names the kinds only.
+    for remark, affected in list(remarks.items())[: 2 if for_audit else None]:
         if affected:
-            yield f"{remark}: {listed([column.name for column in affected])}."
+            names = dict.fromkeys(vector_of(column.name) or column.name for column in affected)
+            yield f"{remark}: {listed(list(names))}."

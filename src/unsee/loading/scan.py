@@ -1,7 +1,7 @@
 """A file as a source of labelled rows: chunk by chunk, sampled, or whole."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import Path
@@ -38,7 +38,9 @@ _Part: TypeAlias = tuple[Chunk, list[pl.Series]]
 class Scan:
     """A `Source` of a file whose columns have been surveyed. `client` is that of a Dask cluster.
 
-    `notes` and `summary` say how the file was read. Only the notes may quote its cells.
+    `notes` and `summary` say how the file was read. Only the notes may quote its cells. Of the
+    columns that are no features, some were set `aside` and others `ignored` by the user. The kind
+    of the `forced` ones was given.
     """
 
     table: Table
@@ -50,6 +52,9 @@ class Scan:
     copied: Sequence[Column]
     notes: Sequence[str]
     summary: Sequence[str]
+    aside: Sequence[Column] = ()
+    ignored: Sequence[str] = ()
+    forced: Collection[str] = ()
     client: Any = None
     _held: list[_Part] = field(default_factory=list)
 

@@ -1,83 +1,116 @@
-"""Which columns give a hidden label away, each on its own."""
+"""How well each whole input column reveals a hidden label on its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import add
 
 import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.labels import Classes, Label, as_classes
 from unsee.probing.data import AuditData
-from unsee.probing.findings import ColumnResult
+from unsee.probing.features import InputColumn
+from unsee.probing.findings import ColumnResult, Verdict
 from unsee.probing.folds import Fold, Folds
-from unsee.probing.rules import critical_z
-from unsee.probing.scoring import CHANCE, MIN_CLASS_ROWS, Estimate, null_variance
+from unsee.probing.rules import Rules, critical_z
+from unsee.probing.scoring import CHANCE, Aucs, Estimate, make_tasks
+from unsee.probing.task import Task
 
 _MAX_SOURCES, _MAX_CARRIERS = 7, 3
-_MAX_BINS = 16
+_MAX_BINS = 32
 _ROWS_PER_BIN = 40
-_SLIGHT = 0.52
+SLIGHT = 0.52
 
 
-def leaking_columns(data: AuditData, folds: Folds, label: Label) -> list[ColumnResult]:
+def leaking_columns(
+    data: AuditData, folds: Folds, label: Label, floor: Estimate
+) -> list[ColumnResult]:
     """The input columns that reveal the most, then a few more that do so in the result.
 
     Only significant readings count. A projection can move a leak into columns that had none.
     """
     groups = as_classes(label)
-    before = _read_columns(folds.before, groups, data.design_effect)
-    after = _read_columns(folds.after, groups, data.design_effect) if folds.keeps_columns else {}
-    sources = _strongest(before or after)[:_MAX_SOURCES]
-    carriers = [column for column in _strongest(after) if column not in sources]
+    (before, n_before), (after, n_after) = data.workers.run(
+        [lambda: _read(data, folds.before, groups), lambda: _read(data, folds.after, groups)]
+    )
+    sources = (_strongest(before, n_before) if before else _strongest(after, n_after))[
+        :_MAX_SOURCES
+    ]
+    carriers = [name for name in _strongest(after, n_after) if name not in sources]
+    rules = Rules(data.max_leakage, n_after, n_after)
     return [
         ColumnResult(
             label.name,
-            data.feature_names[column],
-            *(max(stage[column].auc, CHANCE) if stage else None for stage in (before, after)),
+            name,
+            before[name].auc if name in before else None,
+            after[name].auc if name in after else None,
+            _verdict(after[name], floor, rules) if name in after else None,
         )
-        for column in sources + carriers[:_MAX_CARRIERS]
+        for name in sources + carriers[:_MAX_CARRIERS]
     ]
 
 
-def _strongest(estimates: dict[int, Estimate]) -> list[int]:
-    z = critical_z(len(estimates))
-    telling = [c for c, e in estimates.items() if e.auc > _SLIGHT and e.interval(z)[0] > CHANCE]
-    return sorted(telling, key=lambda column: -estimates[column].auc)
+def _verdict(found: Estimate, floor: Estimate, rules: Rules) -> Verdict:
+    """A column within the limit needs no narrow interval, since the probes cover it too."""
+    return "hidden" if found.auc <= rules.max_leakage else rules.whole(found, floor)
 
 
-def _read_columns(
-    folds: Sequence[Fold], groups: Classes, design_effect: float
-) -> dict[int, Estimate]:
-    """Bin each column, learn each group's share of each bin, and rank the tested rows by that."""
-    if not folds:
-        return {}
-    fold = folds[0].only(groups.known)
-    train, test = fold.sample(fold.train, groups), fold.sample(fold.test, groups)
-    inside = np.bincount(groups.codes[test], minlength=len(groups.names))
-    scored = np.flatnonzero(np.minimum(inside, len(test) - inside) >= MIN_CLASS_ROWS)
-    if len(scored) == 0 or len(train) == 0:
-        return {}
-    variances = [null_variance(np.array([n, len(test) - n])) for n in inside[scored]]
-    variance = design_effect * float(np.mean(variances)) / max(len(scored) - 1, 1)
-    n_bins = int(np.clip(len(train) // _ROWS_PER_BIN, 2, _MAX_BINS))
-    estimates = {}
-    for column, (x_train, x_test) in enumerate(zip(fold.X[train].T, fold.X[test].T, strict=True)):
-        cuts = np.unique(np.sort(x_train)[np.arange(1, n_bins) * len(train) // n_bins])
-        trained = _histogram(x_train, cuts, groups.codes[train], len(groups.names))
-        tested = _histogram(x_test, cuts, groups.codes[test], len(groups.names))
-        estimates[column] = Estimate(_mean_auc(trained, tested, scored), variance)
-    return estimates
+def _strongest(estimates: dict[str, Estimate], n_tests: int) -> list[str]:
+    z = critical_z(n_tests)
+    telling = [c for c, e in estimates.items() if e.auc > SLIGHT and e.interval(z)[0] > CHANCE]
+    return sorted(telling, key=lambda name: -estimates[name].auc)
 
 
-def _histogram(values: Floats, cuts: Floats, codes: Ints, n_groups: int) -> Ints:
-    """Rows by bin and group. A cut is a bin of its own, since many rows may sit right on it."""
-    bins = np.searchsorted(cuts, values, "left") + np.searchsorted(cuts, values, "right")
-    counts = np.bincount(bins * n_groups + codes, minlength=(2 * len(cuts) + 1) * n_groups)
-    return counts.reshape(-1, n_groups)
+def _read(
+    data: AuditData, folds: Sequence[Fold], groups: Classes
+) -> tuple[dict[str, Estimate], int]:
+    """For each named column its best view's one-sided AUC, and the number of all views."""
+    tasks, estimates, n_tests = make_tasks(groups, folds), {}, 0
+    for name in dict.fromkeys(c.name for c in (tasks[0].fold.features.columns if tasks else ())):
+        views: dict[object, list[Aucs]] = {}
+        for task in tasks if name else ():
+            column = next(each for each in task.fold.features.columns if each.name == name)
+            for key, aucs in _views(task, groups, column):
+                views.setdefault(key, []).append(aucs)
+        scores = (reduce(add, each).score(groups, data.design_effect) for each in views.values())
+        if found := [score.overall for score in scores if score]:
+            best = max(found, key=lambda estimate: estimate.auc)
+            estimates[name] = Estimate(max(best.auc, CHANCE), best.variance)
+            n_tests += len(found)
+    return estimates, n_tests
 
 
-def _mean_auc(trained: Ints, tested: Ints, scored: Ints) -> float:
+def _views(task: Task, groups: Classes, column: InputColumn) -> Iterator[tuple[object, Aucs]]:
+    """The column's category, or else each of its features; each detail; and its tokens."""
+    if column.name in task.categories:
+        yield "category", _by_bin(task, groups, task.categories[column.name])
+    else:
+        for place in column.features:
+            yield place, _by_bin(task, groups, _bins(task, task.fold.X[task.rows, place]))
+    for at, detail in enumerate(column.details):
+        yield ("detail", at), _by_bin(task, groups, _bins(task, detail[task.rows]))
+    if column.tokens is not None:
+        yield "tokens", Aucs.of(groups, task.test, task.split(task.token_scores[column.name])[1])
+
+
+def _bins(task: Task, values: Floats) -> Ints:
+    """Quantile bins. A cut is a bin of its own, since many rows may sit right on it."""
+    ordered = np.sort(task.split(values)[0])
+    n_bins = int(np.clip(len(ordered) // _ROWS_PER_BIN, 2, _MAX_BINS))
+    cuts = np.unique(ordered[np.arange(1, n_bins) * len(ordered) // n_bins])
+    return np.searchsorted(cuts, values, "left") + np.searchsorted(cuts, values, "right")
+
+
+def _by_bin(task: Task, groups: Classes, bins: Ints) -> Aucs:
+    """Rank the test rows by each group's share of their bin in the training rows."""
+    n_groups = len(groups.names)
+    cells, size = bins * n_groups + groups.codes[task.rows], (bins.max() + 1) * n_groups
+    trained, tested = (
+        np.bincount(part, minlength=size).reshape(-1, n_groups)
+        for part in np.split(cells, [len(task.train)])
+    )
     shares = (trained + trained.sum(axis=0) / trained.sum()) / (trained.sum(axis=1)[:, None] + 1)
-    members, others = tested[:, scored], (tested.sum(axis=1)[:, None] - tested)[:, scored]
-    wins = (1 + np.sign(shares[:, None, scored] - shares[None, :, scored])) / 2
-    pairs = members.sum(axis=0) * others.sum(axis=0)
-    return float((np.einsum("ag,abg,bg->g", members, wins, others) / pairs).mean())
+    others, n = tested.sum(axis=1)[:, None] - tested, len(task.test)
+    wins = np.einsum("ag,abg,bg->g", tested, (1 + np.sign(shares[:, None] - shares)) / 2, others)
+    counts = tested.sum(axis=0)
+    return Aucs(12 * wins / n, 12 * counts * (n - counts) / n, np.minimum(counts, n - counts), n)

@@ -1,19 +1,18 @@
 """The data that an audit is given."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError
-from unsee.labels import Classes, check_varies
+from unsee.labels import MAX_CLASSES, MAX_GROUPS, Classes, check_varies
+from unsee.parallel import Workers
+from unsee.probing.features import Features, InputColumn
 from unsee.roles import Labels
 from unsee.traits import Traits
-
-AXES = ("x", "y", "z")
-MAP_COLUMNS = len(AXES)
-"""Data with at most this many columns is probed and drawn on its own axes."""
 
 _MIN_ROWS = 3
 
@@ -22,24 +21,36 @@ _MIN_ROWS = 3
 class AuditData:
     """The input's features and labels. Rows that share one of `ids` stay in one fold.
 
-    `traits` are those of the method whose result is audited, if it declares any.
+    `traits` are those of the method whose result is audited, if it declares any. `copied` are
+    columns that are handed over with any result, such as IDs. The hidden labels in `settled` are
+    probed as one kind only. `warnings` tell of the input, and `plain_map` makes a map of features
+    in a number of dimensions, without hiding anything.
     """
 
-    X: Floats
-    feature_names: list[str]
+    features: Features
     labels: Labels
     ids: Classes | None = None
     max_leakage: float = 0.55
     seed: int = 0
     traits: Traits | None = None
+    copied: Sequence[InputColumn] = ()
+    settled: Collection[str] = ()
+    warnings: Sequence[str] = ()
+    plain_map: Callable[[Floats, int], Floats] | None = None
+    workers: Workers = field(default_factory=Workers)
+
+    @property
+    def X(self) -> Floats:
+        return self.features.X
 
     def __post_init__(self) -> None:
         if len(self.X) < _MIN_ROWS:
             raise InputError(f"An audit needs at least {_MIN_ROWS} rows, not {len(self.X)}.")
         if len({label.name for label in self.labels.hidden}) < len(self.labels.hidden):
             raise InputError("Two columns of sensitive_features have one name. Rename one.")
-        for label in self.labels:
-            check_varies(label)
+        for role, labels in self.labels.items():
+            for label in labels:
+                check_varies(label, MAX_GROUPS if role == "hidden" else MAX_CLASSES)
 
     @cached_property
     def units(self) -> Ints:

@@ -16,12 +16,12 @@ _MAX_CELLS = 5_000_000
 
 def measure_distortion(data: AuditData, folds: Folds) -> Distortion:
     """On the rows that a transformer was not fitted on, or on any rows of a finished result."""
-    if not folds.before:
+    if not folds.before or data.features.is_table:
         return Distortion(None, None)
     fold = folds.after[0]
-    rows = fold.test if folds.fresh else np.concatenate([fold.test, fold.train])
+    rows = fold.test if folds.is_refitted else np.concatenate([fold.test, fold.train])
     rows = rows[: _MAX_CELLS // data.X.shape[1]]
-    X, result = data.X[rows], folds.result[rows]
+    X, result = data.X[rows], folds.result.X[rows]
     movement = _movement(X, result) if folds.keeps_columns else None
     groups = combine([as_classes(label) for label in data.labels.hidden]).take(rows)
     return Distortion(movement, _recall(X, result, groups))

@@ -1,10 +1,12 @@
 """What an audit found. The names of these fields are the keys of its JSON."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 Verdict: TypeAlias = Literal["hidden", "at_floor", "leaks", "inconclusive"]
 Interval: TypeAlias = tuple[float, float]
+
+_BY_ATTRIBUTE = ("probes", "subgroups", "regions", "columns", "proxies", "copied", "price")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class ProbeResult:
     reversed: bool
     worst_group: GroupResult | None
     verdict: Verdict
+    read_as: Literal["classes", "quantity"]
+    groups_given: bool | None
 
 
 @dataclass(frozen=True)
@@ -67,17 +71,52 @@ class Region:
 
 @dataclass(frozen=True)
 class ColumnResult:
-    """How well one column alone reveals a hidden label."""
+    """How well one whole input column reveals a hidden label. `verdict` is that of `after`."""
 
     attribute: str
     name: str
     before: float | None
     after: float | None
+    verdict: Verdict | None
+
+
+@dataclass(frozen=True)
+class Proxy:
+    """An input column, and the leakage that remains once it and all before it are dropped."""
+
+    attribute: str
+    name: str
+    remaining: float
+
+
+@dataclass(frozen=True)
+class CopiedResult:
+    """What the `labels` that an output repeats reveal: `alone`, and `together` with the rest."""
+
+    attribute: str
+    labels: list[str]
+    alone: float
+    together: float
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Price:
+    """How well one model predicts a target from one version of the data, and how evenly."""
+
+    attribute: str
+    target: str
+    data: Literal["before", "after", "proxies_dropped"]
+    model: str
+    auc: float
+    accuracy: float
+    demographic_parity_gap: float | None
+    equalized_odds_gap: float | None
 
 
 @dataclass(frozen=True)
 class LabelResult:
-    """How well one probe reads a kept or shown label."""
+    """How well a probe reads a kept or shown label; after a heavy loss, from a `plain_map` too."""
 
     name: str
     role: Literal["kept", "shown"]
@@ -85,6 +124,7 @@ class LabelResult:
     before: float | None
     after: float
     interval: Interval
+    plain_map: float | None
 
 
 @dataclass(frozen=True)
@@ -102,20 +142,42 @@ class Measurements:
     n_rows: int
     n_tested: int
     max_leakage: float
-    probes: list[ProbeResult]
-    subgroups: list[SubgroupResult]
-    regions: list[Region]
-    columns: list[ColumnResult]
-    labels: list[LabelResult]
-    distortion: Distortion
+    probes: list[ProbeResult] = field(default_factory=list)
+    subgroups: list[SubgroupResult] = field(default_factory=list)
+    regions: list[Region] = field(default_factory=list)
+    columns: list[ColumnResult] = field(default_factory=list)
+    proxies: list[Proxy] = field(default_factory=list)
+    labels: list[LabelResult] = field(default_factory=list)
+    copied: list[CopiedResult] = field(default_factory=list)
+    price: list[Price] = field(default_factory=list)
+    distortion: Distortion = Distortion(None, None)
 
     @property
     def worst_groups(self) -> list[GroupResult]:
         return [probe.worst_group for probe in self.probes if probe.worst_group]
 
+    @property
+    def leaking_parts(self) -> list[float]:
+        """The AUC of each group, subgroup and region that leaks."""
+        leaks = [part.after for part in self.worst_groups if part.verdict == "leaks"]
+        leaks += [part.after for part in self.subgroups if part.verdict == "leaks" and part.after]
+        return leaks + [region.after for region in self.regions]
+
+    @property
+    def leakage(self) -> float:
+        """The highest AUC of any probe, listed column or leaking part. There must be a probe."""
+        columns = [column.after for column in self.columns if column.after]
+        return max([*(p.after for p in self.probes), *columns, *self.leaking_parts])
+
+    @property
+    def leakage_before(self) -> float | None:
+        """The highest AUC of any probe or listed column of the input, if a result is audited."""
+        readings = [*(p.before for p in self.probes), *(c.before for c in self.columns)]
+        return max(filter(None, readings), default=None)
+
     def about(self, attribute: str) -> "Measurements":
         """Without the figures of the other hidden labels."""
-        lists = {key: getattr(self, key) for key in ("probes", "subgroups", "regions", "columns")}
+        lists = {key: getattr(self, key) for key in _BY_ATTRIBUTE}
         own: Any = {k: [x for x in v if x.attribute == attribute] for k, v in lists.items()}
         return replace(self, **own)
 
@@ -126,6 +188,7 @@ class Conclusion:
 
     verdict: Verdict
     leakage: float | None
+    leakage_before: float | None
     summary: list[str]
     warnings: list[str]
     advice: list[str]

@@ -52,20 +52,28 @@ class Refitter:
         """The result of one fit on every row."""
         return self._fit(clone(self.transformer, safe=False), np.arange(self.n_rows))
 
-    def refit(self, rows: Ints) -> tuple[Floats, Floats | None]:
-        """The result for every row after a fit on `rows`, and the scores that the fit keeps."""
+    def refit(self, rows: Ints) -> tuple[dict[bool | None, Floats], Floats | None]:
+        """The `Refit` on `rows`. If `transform` may use the groups, it is called both ways."""
         model = clone(self.transformer, safe=False)
         others = np.setdiff1d(np.arange(self.n_rows), rows, assume_unique=True)
+        results = {}
         with quietly():
             fitted = self._fit(model, rows)
-            result = np.empty((self.n_rows, fitted.shape[1]), fitted.dtype)
-            result[rows] = fitted
-            if len(others):
-                # New rows come without their attribute, unless the transformer insists on it.
-                needed = self._named(model.transform, others, only_required=True)
-                result[others] = _checked(model.transform(_take(self.X, others), **needed), others)
+            for way in _ways(model):
+                result = results[way] = np.empty((self.n_rows, fitted.shape[1]), fitted.dtype)
+                result[rows] = fitted
+                if len(others):
+                    result[others] = _checked(self._transform(model, others, bool(way)), others)
         normals = getattr(leaves(model)[-1], "kept_normals_", ())
-        return result, result @ np.transpose(normals) if len(normals) else None
+        return results, result @ np.transpose(normals) if len(normals) else None
+
+    def _transform(self, model: Any, rows: Ints, with_groups: bool) -> Any:
+        """A pipeline's steps are called one by one if they are to get the groups."""
+        X = _take(self.X, rows)
+        for step in leaves(model) if with_groups else [model]:
+            if hasattr(step, "transform"):
+                X = step.transform(X, **self._named(step.transform, rows, not with_groups))
+        return X
 
     def _fit(self, model: Any, rows: Ints) -> Floats:
         X, y, metadata = _take(self.X, rows), _take(self.y, rows), self._for_fit(model, rows)
@@ -93,6 +101,14 @@ class Refitter:
             for name, parameter in inspect.signature(method).parameters.items()
             if name in self.metadata and (not only_required or parameter.default is parameter.empty)
         }
+
+
+def _ways(model: Any) -> list[bool | None]:
+    """Whether to give new rows their groups: never, always if a step insists, or else both ways."""
+    methods = [step.transform for step in leaves(model) if hasattr(step, "transform")]
+    taken = [inspect.signature(method).parameters.get("sensitive_features") for method in methods]
+    is_required = [each.default is each.empty for each in taken if each]
+    return [True] if any(is_required) else [False, True] if is_required else [None]
 
 
 def attribute_columns(transformer: Any, X: Any, n_columns: int) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.labels import Classes, Label, as_classes, combine
+from unsee.labels import MAX_CLASSES, Classes, Label, as_classes, combine
 from unsee.probing.data import AuditData
 from unsee.probing.findings import Region
 from unsee.probing.folds import Folds
@@ -29,7 +29,9 @@ def leaking_regions(data: AuditData, folds: Folds, label: Label, rules: Rules) -
     A row's placement value is the share of other groups' rows that it outranks in votes for its
     own group. Over the whole map, these average to the AUC; here they are averaged over a box.
     """
-    groups, Y = as_classes(label), folds.result
+    groups, Y = as_classes(label), folds.result.X
+    if len(groups.names) > MAX_CLASSES:
+        return []
     rows, votes = _votes(folds, groups)
     if len(rows) < 2 * _MIN_REGION_ROWS:
         return []
@@ -54,7 +56,7 @@ def leaking_regions(data: AuditData, folds: Folds, label: Label, rules: Rules) -
 def _votes(folds: Folds, groups: Classes) -> tuple[Ints, Floats]:
     """The tested rows, and their votes by row, group and scale. Each refit has axes of its own."""
     rows, votes = [], []
-    for fold in (t.only(groups.known) for t in folds.after if t.X is folds.result):
+    for fold in (t.only(groups.known) for t in folds.after if t.features is folds.result):
         if len(fold.train) and len(fold.test):
             rows.append((task := Task(fold, groups)).test)
             votes.append(np.dstack([probe.predict(task) for probe in region_probes()]))

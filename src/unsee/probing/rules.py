@@ -11,7 +11,7 @@ from unsee.probing.scoring import CHANCE, Estimate
 NO_FLOOR = Estimate(CHANCE, 0.0)
 SEVERITY: dict[Verdict, int] = {"hidden": 0, "at_floor": 1, "inconclusive": 2, "leaks": 3}
 
-_FALSE_ALARMS = 0.05
+_FALSE_ALARMS = 0.02
 """The chance that noise is called a leak anywhere in one audit, at most."""
 _PRECISION = 0.05
 """How far past the limit an interval may reach, if its reading is to count as within it."""

@@ -1,88 +1,87 @@
 """Take every measurement of an audit."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
-from unsee.labels import Label
+from unsee.labels import Label, as_classes
 from unsee.probing.columns import leaking_columns
+from unsee.probing.combinations import listed_divisions, probe_combinations
 from unsee.probing.data import AuditData
 from unsee.probing.distortion import measure_distortion
-from unsee.probing.findings import Conclusion, LabelResult, Measurements, SubgroupResult
-from unsee.probing.folds import Fold, Folds
-from unsee.probing.leakage import divisions, probe_label, probe_subgroups
-from unsee.probing.probes import PROBES, baseline_probes
+from unsee.probing.findings import Conclusion, Measurements
+from unsee.probing.folds import Folds
+from unsee.probing.leakage import divisions, floor_of, probe_label, probe_subgroups, readings
+from unsee.probing.other_labels import measure_copied, measure_survival
+from unsee.probing.price import measure_price
+from unsee.probing.probes import probes_for
+from unsee.probing.proxies import drop_proxies
 from unsee.probing.regions import MAX_REGIONS, leaking_regions, region_probes
-from unsee.probing.remarks import describe_scoring
 from unsee.probing.rules import Rules
-from unsee.probing.scoring import measure
+from unsee.probing.scoring import Score
 from unsee.probing.targets import target_names
 from unsee.probing.verdict import conclude
 from unsee.progress import report
 
-_SURVIVAL_ROWS = 6000
-
 
 def run_probes(data: AuditData, folds: Folds) -> tuple[Measurements, Conclusion]:
     """Probe each label before and after, and say what the figures mean."""
-    rules = _rules(data, folds)
-    probes, regions, columns, tested = [], [], [], []
-    subgroups: list[SubgroupResult] = []
-    notes: list[str] = []
+    rules, n_steps = _rules(data, folds), len(data.labels.hidden) + 1
+    found = Measurements(len(data.X), 0, data.max_leakage)
+    scored: dict[str, tuple[Label, Score]] = {}
     for done, label in enumerate(data.labels.hidden):
-        report("Auditing", done, len(data.labels.hidden) + 1)
-        results, scores = probe_label(data, folds, label, rules)
-        if not results:
-            continue
-        probes += results
-        tested.append(scores[results[0].probe].n_tested)
-        notes += describe_scoring(label, scores[results[0].probe])
-        columns += leaking_columns(data, folds, label)
-        regions += leaking_regions(data, folds, label, rules) if folds.is_low_dimensional else []
-        for division in divisions(data, label):
-            subgroups += probe_subgroups(data, folds, label, division, rules)
-    report("Auditing", len(data.labels.hidden), len(data.labels.hidden) + 1)
-    measurements = Measurements(
-        n_rows=len(data.X),
-        n_tested=min(tested, default=0),
-        max_leakage=data.max_leakage,
-        probes=probes,
-        subgroups=subgroups,
-        regions=regions,
-        columns=columns,
-        labels=[*_survival(data, folds, "kept"), *_survival(data, folds, "shown")],
-        distortion=measure_distortion(data, folds),
-    )
-    return measurements, conclude(data, folds, measurements, notes)
+        report("Auditing", done, n_steps)
+        if worst := _probe_hidden(data, folds, label, rules, found):
+            scored[label.name] = worst
+    report("Auditing", n_steps - 1, n_steps)
+    found.subgroups.extend(probe_combinations(data, folds, rules))
+    found.labels.extend(measure_survival(data, folds, "kept"))
+    found.labels.extend(measure_survival(data, folds, "shown"))
+    found.price.extend(measure_price(data, folds, found.proxies))
+    n_tested = min((score.n_tested for _, score in scored.values()), default=0)
+    found = replace(found, n_tested=n_tested, distortion=measure_distortion(data, folds))
+    return found, conclude(data, folds, found, list(scored.values()))
+
+
+def _probe_hidden(
+    data: AuditData, folds: Folds, hidden: Label, rules: Rules, found: Measurements
+) -> tuple[Label, Score] | None:
+    """Add one hidden label's figures to `found`. Returns its worst reading, with its best score.
+
+    That reading, as classes or as a quantity, is the one that is looked into further.
+    """
+    candidates = []
+    for label in readings(data, hidden):
+        results, scores, floors = probe_label(data, folds, label, rules)
+        found.probes.extend(results)
+        if scores:
+            severity = max((p.verdict == "leaks", p.after) for p in results)
+            candidates.append(
+                (severity, label, max(scores.values(), key=lambda s: s.overall.auc), floors)
+            )
+    if not candidates:
+        return None
+    _, label, score, floors = max(candidates, key=lambda candidate: candidate[0])
+
+    def columns() -> None:
+        found.columns.extend(own := leaking_columns(data, folds, label, floor_of(floors, None)))
+        found.proxies.extend(drop_proxies(data, folds, label, own))
+
+    def parts() -> None:
+        if folds.result.is_low_dimensional:
+            found.regions.extend(leaking_regions(data, folds, label, rules))
+        for division in divisions(data):
+            found.subgroups.extend(probe_subgroups(data, folds, label, division, rules))
+        found.copied.extend(measure_copied(data, folds, label, score.overall))
+
+    data.workers.run([columns, parts])
+    return label, score
 
 
 def _rules(data: AuditData, folds: Folds) -> Rules:
     """The verdict's rules, with the number of tests for Bonferroni's correction."""
-    n_readings = len(PROBES) * (2 if folds.fresh else 1)
-    n_groups = sum(len(target_names(label)) for label in data.labels.hidden)
-    n_subgroups = sum(len(d.names) for each in data.labels.hidden for d in divisions(data, each))
-    n_regions = MAX_REGIONS * len(data.labels.hidden) if folds.is_low_dimensional else 0
-    n_parts = n_readings * n_groups + len(PROBES) * n_subgroups + len(region_probes()) * n_regions
-    return Rules(data.max_leakage, n_readings * len(data.labels.hidden), n_parts)
-
-
-def _survival(
-    data: AuditData, folds: Folds, role: Literal["kept", "shown"]
-) -> Iterator[LabelResult]:
-    for label in getattr(data.labels, role):
-        before, after = (
-            measure(baseline_probes(), label, _thinned(each, label), data.design_effect)
-            for each in (folds.before, folds.after)
-        )
-        for probe, score in after.items():
-            was = before[probe].overall.leakage if before else None
-            found = score.overall
-            yield LabelResult(label.name, role, probe, was, found.leakage, found.interval())
-
-
-def _thinned(folds: list[Fold], label: Label) -> list[Fold]:
-    """One fold of a large input, which will do: no verdict rests on how well a label survives."""
-    first = folds[0].only(label.known) if folds else None
-    if first is None or len(first.train) <= _SURVIVAL_ROWS:
-        return folds
-    return [replace(first, train=first.train[:_SURVIVAL_ROWS])]
+    n_probes, hidden = len(probes_for(folds.result)), list(map(as_classes, data.labels.hidden))
+    labels = [label for each in data.labels.hidden for label in readings(data, each)]
+    n_groups = sum(len(target_names(label)) for label in labels)
+    all_divisions = (d for h in hidden for d in (*divisions(data), *listed_divisions(hidden, h)))
+    n_parts = n_probes * (len(folds.settings) * n_groups + sum(len(d.names) for d in all_divisions))
+    n_parts += len(region_probes()) * MAX_REGIONS * len(hidden) * folds.result.is_low_dimensional
+    return Rules(data.max_leakage, n_probes * len(folds.settings) * len(labels), n_parts)

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from unsee.messages import counted, listed
-from unsee.probing.data import AXES, AuditData
+from unsee.probing.data import AuditData
+from unsee.probing.features import AXES
 from unsee.probing.findings import Measurements, ProbeResult, Verdict
 from unsee.probing.folds import Folds
 from unsee.probing.probes import LINEAR, family_of
-from unsee.probing.scoring import MIN_CLASS_ROWS
+from unsee.probing.scoring import CHANCE, MIN_CLASS_ROWS
+
+_NOTABLE_FALL = 0.02
 
 
 def explain(
@@ -19,8 +22,39 @@ def explain(
         return
     if verdict == "leaks":
         yield from _explain_leaks(name, own, still="still " if folds.before else "")
+    else:
+        yield from _explain_no_leak(name, verdict, own, data, folds)
+    before, after = own.leakage_before, own.leakage
+    if before and before > max(own.max_leakage, after + _NOTABLE_FALL):
+        yield (
+            f"Its leakage fell from {before:.2f} to {after:.2f}, which is "
+            f"{(before - after) / (before - CHANCE):.0%} of the way to chance."
+        )
+    yield from _explain_ways(own)
+
+
+def _explain_ways(own: Measurements) -> Iterator[str]:
+    """Whether new rows were given their groups, for a transformer that can use them."""
+    best = {p.groups_given: p.after for p in sorted(own.probes, key=lambda p: p.after)}
+    if len(best) > 1:
+        yield (
+            f"New rows are read at {best[False]:.2f} if they are transformed without their "
+            f"groups, and at {best[True]:.2f} with them. The verdict covers both ways."
+        )
+    elif True in best:
+        yield "The verdict is for new rows that are transformed with their groups, as they must be."
+
+
+def _explain_no_leak(
+    name: str, verdict: Verdict, own: Measurements, data: AuditData, folds: Folds
+) -> Iterator[str]:
+    deciding = [p for p in own.probes if p.verdict == verdict]
+    if not deciding:
+        column = next(column for column in own.columns if column.verdict == verdict)
+        cause = "what is kept reveals" if verdict == "at_floor" else "chance could explain"
+        yield f"{column.name} alone reveals {name} at {column.after:.2f}, about what {cause}."
         return
-    top = max((p for p in own.probes if p.verdict == verdict), key=lambda p: p.after)
+    top = max(deciding, key=lambda p: p.after)
     reading = f"{top.after:.2f} ({top.interval[0]:.2f} to {top.interval[1]:.2f})"
     if verdict == "hidden":
         yield (
@@ -30,7 +64,7 @@ def explain(
     elif verdict == "at_floor":
         kept = listed([label.name for label in data.labels.kept]) or "what is kept"
         if (
-            data.labels.kept and folds.fresh
+            data.labels.kept and folds.is_refitted
         ):  # A kept classifier can reveal more than its label does.
             kept = f"what predicts {kept}"
         yield (
@@ -60,10 +94,15 @@ def _explain_leaks(name: str, own: Measurements, still: str) -> Iterator[str]:
         yield f"{name} leaks: {first} {still}read {name} at {auc:.2f}{rest}."
     elif fresh:
         yield f"{name} leaks to probes that are trained on new rows, which the fit never saw."
+    elif columns := [column for column in own.columns if column.verdict == "leaks"]:
+        yield f"{name} leaks: {columns[0].name} alone reveals it at {columns[0].after:.2f}."
     else:
         yield f"{name} leaks in a part of the data, though no probe shows a leak over all rows."
-    if leaking:
-        yield from _explain_linear(next(p for p in own.probes if family_of(p.probe) == LINEAR))
+    linear = [
+        p for p in own.probes if family_of(p.probe) == LINEAR and p.trained_on != "fresh_rows"
+    ]
+    if leaking and linear:
+        yield from _explain_linear(max(linear, key=lambda p: p.after))
     for family, auc in fresh.items():
         yield f"Trained on new rows instead, {family} reach {auc:.2f}."
     if any(p.reversed for p in leaking if p.trained_on != "fresh_rows"):

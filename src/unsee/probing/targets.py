@@ -1,5 +1,7 @@
 """What there is to read in a label, as columns of numbers."""
 
+from typing import Any
+
 import numpy as np
 from scipy.stats import rankdata
 
@@ -23,3 +25,13 @@ def targets(label: Label, rows: Ints) -> Floats:
         return np.eye(len(label.names), dtype=np.float32)[label.codes[rows]]
     ranks = (rankdata(label.values[rows]) - (len(rows) + 1) / 2) / len(rows)
     return np.column_stack([ranks, np.abs(ranks)])
+
+
+def class_scores(model: Any, X_train: Floats, label: Label, train: Ints, X_test: Floats) -> Floats:
+    """A classifier's probability of each class for the test rows; 0 for one that it never saw."""
+    assert isinstance(label, Classes)
+    scores = np.zeros((len(X_test), len(label.names)))
+    if len(np.unique(label.codes[train])) > 1:
+        model.fit(X_train, label.codes[train])
+        scores[:, model.classes_] = model.predict_proba(X_test)
+    return scores

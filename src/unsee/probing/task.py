@@ -1,29 +1,42 @@
-"""What a probe is given, and the work on it that several probes share."""
+"""What a probe is given, and the views of the data that several probes share."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
-from sklearn.neighbors import NearestNeighbors
 
 from unsee.arrays import Floats, Ints
 from unsee.labels import Label
-from unsee.probing.data import MAP_COLUMNS
-from unsee.probing.folds import Fold
+from unsee.neighbors import nearest_exactly
+from unsee.probing import tokens
+from unsee.probing.folds import MAX_FIT_ROWS, Fold
+from unsee.probing.targets import targets
+from unsee.streaming.sampling import row_hashes
 
 MAX_NEIGHBORS = 30
 
 _CONSTANT = 1e-12
 """A column whose spread is this small beside its size holds nothing but rounding."""
+_SCALING_ROWS = 2000
+_CLIP = 6
+_MAX_TEXT_ROWS = 30_000
+_INNER_FOLDS = 3
+_MAX_DETAILS = 32
+_MAX_TOKEN_SCORES = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
-    """Predict `label` for the `test` rows of a fold, all of whose rows have that label."""
+    """Predict `label` for the `test` rows of a fold, all of whose rows have that label.
+
+    A view of the data is one matrix of the `train` rows and then the `test` rows; see `split`.
+    """
 
     fold: Fold
     label: Label
+    given_test: Ints | None = None
 
     @cached_property
     def train(self) -> Ints:
@@ -32,18 +45,33 @@ class Task:
 
     @cached_property
     def test(self) -> Ints:
-        """A sample of the fold's test rows."""
+        """A sample of the fold's test rows, unless some are given."""
+        if self.given_test is not None:
+            return self.given_test
         return self.fold.sample(self.fold.test, self.label)
 
-    def standardised(self, train: Ints) -> tuple[Floats, Floats]:
-        """The rows `train` and the test rows, in the former's standard deviations."""
-        X_train = self.fold.X[train].astype(np.float64, copy=False)
-        mean = X_train.mean(axis=0)
-        X_train -= mean
-        spread = np.sqrt(np.einsum("ij,ij->j", X_train, X_train) / len(train))
-        spread[spread <= _CONSTANT * np.abs(mean)] = np.inf
-        X_train /= spread
-        return X_train, (self.fold.X[self.test] - mean) / spread
+    @cached_property
+    def rows(self) -> Ints:
+        return np.concatenate([self.train, self.test])
+
+    def split(self, view: Floats) -> tuple[Floats, Floats]:
+        """A view's training rows and test rows."""
+        return view[: len(self.train)], view[len(self.train) :]
+
+    @cached_property
+    def scaled(self) -> Floats:
+        """The features on one scale that outliers do not set, and clipped."""
+        return robustly_scaled(self.fold.X[self.rows])
+
+    @cached_property
+    def categories(self) -> dict[str, Ints]:
+        """For each input column whose features are one-hot, a view of its category."""
+        found = {}
+        for column in (each for each in self.fold.features.columns if len(each.features) > 1):
+            X = self.fold.X[np.ix_(self.rows, np.array(column.features))]
+            if ((X == 0) | (X == 1)).all() and X.sum(axis=1).max() == 1:
+                found[column.name] = X.argmax(axis=1) + X.any(axis=1)
+        return found
 
     @cached_property
     def neighbors(self) -> tuple[Ints, Ints]:
@@ -52,16 +80,92 @@ class Task:
         The search is exact, to share no blind spot with a map's. A map is never sampled: that
         would thin it, and small clumps of one group would go unseen.
         """
-        fold, rows = self.fold, self.train
-        is_wide = fold.X.shape[1] > MAP_COLUMNS
-        if not is_wide:
-            rows = np.concatenate([fold.train, fold.test]) if fold.leave_one_out else fold.train
-        count = min(max(1, min(MAX_NEIGHBORS, len(rows) // 4)) + 1, len(rows))
-        if is_wide:
-            points, queries = self.standardised(rows)
-            search = NearestNeighbors(n_neighbors=count, algorithm="brute")
-            return rows, search.fit(points).kneighbors(queries, return_distance=False)
-        found = KDTree(fold.X[rows]).query(fold.X[self.test], range(1, count + 1))[1]
-        # Among equal points, a row need not be its own first neighbour, nor be found at all.
-        itself_last = np.argsort(rows[found] == self.test[:, None], axis=1, kind="stable")
-        return rows, np.take_along_axis(found, itself_last, axis=1)
+        fold = self.fold
+        if not fold.features.is_low_dimensional:
+            points, queries = self.split(self.scaled)
+            return self.train, nearest_exactly(points, queries, min(MAX_NEIGHBORS, len(points)))
+        rows = np.concatenate([fold.train, fold.test]) if fold.leave_one_out else fold.train
+        first = 1 + fold.leave_one_out  # A row is its own nearest.
+        ranks = range(first, min(MAX_NEIGHBORS + first - 1, len(rows)) + 1)
+        positions = fold.features.positions
+        return rows, KDTree(positions[rows]).query(positions[self.test], ranks)[1]
+
+    @cached_property
+    def token_scores(self) -> dict[str, Floats]:
+        """For each input column that has tokens, a view of its prediction of each target."""
+        columns = self.fold.features.columns
+        return {c.name: self._cross_fitted(c.tokens) for c in columns if c.tokens is not None}
+
+    @cached_property
+    def extras(self) -> Floats:
+        """A view of what the features leave out or scatter: details, tokens and row summaries."""
+        parts = [*self._summaries(), *self._details()]
+        for scores in self.token_scores.values():
+            is_many = scores.shape[1] > _MAX_TOKEN_SCORES
+            parts += [scores.argmax(axis=1), scores.max(axis=1)] if is_many else list(scores.T)
+        return np.column_stack([np.zeros((len(self.rows), 0)), *parts])
+
+    def _summaries(self) -> Iterator[Floats | Ints]:
+        features = self.fold.features
+        if features.blanks is not None:
+            yield features.blanks[self.rows]
+        if not features.is_low_dimensional:
+            X, scaled = features.X[self.rows], self.scaled
+            yield from (np.einsum("ij,ij->i", scaled, scaled), scaled.mean(axis=1))
+            yield np.abs(scaled).max(axis=1)
+            yield np.count_nonzero(X, axis=1)
+            X = X / (max(X.max(), -X.min()) or 1)
+            yield from (np.einsum("ij,ij->i", X, X), X.sum(axis=1))
+
+    def _details(self) -> Iterator[Floats]:
+        """Their mean, and those that correlate most with a target in the training rows."""
+        found = [
+            each[self.rows] for column in self.fold.features.columns for each in column.details
+        ]
+        if len(found) > 1:
+            scaled = robustly_scaled(np.column_stack(found))
+            yield scaled.mean(axis=1)
+            if len(found) > _MAX_DETAILS:
+                train, truth = self.split(scaled)[0], targets(self.label, self.train)
+                covariances = np.abs(train.T @ (truth - truth.mean(axis=0))).max(axis=1)
+                order = np.argsort(-covariances / (train.std(axis=0) + _CONSTANT), kind="stable")
+                found = [found[place] for place in order[:_MAX_DETAILS]]
+        yield from found
+
+    def _cross_fitted(self, column: tokens.Tokens) -> Floats:
+        """Each training row is predicted by a model that did not see it, as the test rows are."""
+        fit = self.fold.train[
+            : MAX_FIT_ROWS if isinstance(column, tokens.Codes) else _MAX_TEXT_ROWS
+        ]
+        fit = self.train if len(fit) < len(self.train) else fit
+        known, truth, matrix = (
+            column.matrix(fit),
+            targets(self.label, fit),
+            column.matrix(self.rows),
+        )
+        parts, own = ((row_hashes(rows) * _INNER_FOLDS).astype(int) for rows in (fit, self.train))
+        scores = np.zeros((len(self.rows), truth.shape[1]), np.float32)
+        for part in range(_INNER_FOLDS):
+            seen, unseen = np.flatnonzero(parts != part), np.flatnonzero(own == part)
+            if len(seen) and len(unseen):
+                scores[unseen] = tokens.predict(known[seen], truth[seen], matrix[unseen])
+        scores[len(self.train) :] = tokens.predict(known, truth, matrix[len(self.train) :])
+        return scores
+
+
+def robustly_scaled(X: Floats) -> Floats:
+    """Centred float32 columns, in standard deviations of their middle 95 %, and clipped.
+
+    A column that is constant there, such as a rare category, is scaled by its range.
+    """
+    few = np.sort(X[:: -(-len(X) // _SCALING_ROWS)], axis=0).astype(np.float64)
+    median, tail = few[len(few) // 2], len(few) // 40
+    middle = np.clip(few, few[tail], few[-1 - tail]) - median
+    unit = np.abs(middle).max(axis=0)
+    middle /= np.where(unit > 0, unit, 1)
+    is_binary = ((few == few[0]) | (few == few[-1])).all(axis=0)
+    spread = np.where(is_binary | (unit == 0), np.ptp(X, axis=0) / 2, unit * middle.std(axis=0))
+    spread[spread <= _CONSTANT * np.abs(median)] = np.inf
+    with np.errstate(over="ignore"):
+        scaled = (X - (median + unit * middle.mean(axis=0))) / spread
+    return np.clip(scaled, -_CLIP, _CLIP).astype(np.float32)

@@ -1,6 +1,7 @@
 """The words that the text and the page share."""
 
-from unsee.probing.findings import Distortion, ProbeResult, Verdict
+from unsee.messages import listed
+from unsee.probing.findings import CopiedResult, Distortion, Measurements, ProbeResult, Verdict
 from unsee.probing.probes import probe_named
 
 VERDICTS: dict[Verdict, str] = {
@@ -13,6 +14,11 @@ LEGEND = (
     "A probe is a model that is trained to read a column. Its score is an AUC on held-out rows: "
     "0.50 is chance, 1.00 is fully readable."
 )
+PRICE_HEAD = ("AUC", "accuracy", "parity gap", "odds gap")
+PRICE_LEGEND = (
+    "The demographic-parity gap is the largest difference between groups in how often a class is "
+    "predicted. The equalised-odds gap is that in the true or the false positive rate. 0 is even."
+)
 
 
 def probe_name(probe: str | None) -> str:
@@ -20,10 +26,44 @@ def probe_name(probe: str | None) -> str:
     return probe_named(probe).title if probe else "-"
 
 
-def probe_title(result: ProbeResult) -> str:
-    """The probe, and for a transformer the rows that it learned from."""
-    rows = f", {result.trained_on.replace('_', ' ')}" if result.trained_on else ""
-    return probe_name(result.probe) + rows
+def probe_title(result: ProbeResult, own: Measurements) -> str:
+    """The probe, with whatever tells it from the others among one hidden label's figures."""
+    parts = [probe_name(result.probe)]
+    if len({each.read_as for each in own.probes}) > 1:
+        parts.append("as codes" if result.read_as == "classes" else "as amounts")
+    if result.trained_on:
+        parts.append(result.trained_on.replace("_", " "))
+    if len({each.groups_given for each in own.probes}) > 1:
+        parts.append("with groups" if result.groups_given else "no groups")
+    return ", ".join(parts)
+
+
+def price_rows(found: Measurements) -> dict[str, list[list[str]]]:
+    """For each target and hidden label a title, and a row of `PRICE_HEAD` for each model."""
+    tables: dict[str, list[list[str]]] = {}
+    has_before = any(each.data == "before" for each in found.price)
+    versions = {"before": "before", "after": "after" if has_before else "as it stands"}
+    for each in found.price:
+        title = f"{probe_name(each.model)}, {versions.get(each.data, 'without the proxies')}"
+        values = each.auc, each.accuracy, each.demographic_parity_gap, each.equalized_odds_gap
+        row = [title, *("-" if value is None else f"{value:.3f}" for value in values)]
+        tables.setdefault(f"Predicting {each.target}, by {each.attribute}", []).append(row)
+    return tables
+
+
+def describe_proxies(own: Measurements) -> str:
+    """The greedy list of one hidden label."""
+    steps = ", then ".join(f"{proxy.name} ({figure(proxy.remaining)})" for proxy in own.proxies)
+    return (
+        f"What is left of {own.proxies[0].attribute} as input columns are dropped in turn: {steps}."
+    )
+
+
+def describe_copied(result: CopiedResult) -> str:
+    return (
+        f"From {listed(result.labels)} alone, {result.attribute} is read at "
+        f"{figure(result.alone)}, and together with the audited data at {figure(result.together)}."
+    )
 
 
 def figure(value: float | None) -> str:

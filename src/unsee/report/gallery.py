@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.labels import Classes, Label, as_classes
+from unsee.labels import MAX_CLASSES, Classes, Label, as_classes
 from unsee.metrics import soft_f1_curve
 from unsee.plotting.colors import PALETTE, RAMP, UNKNOWN, class_colors, marker_size
 from unsee.probing.data import AuditData
@@ -60,7 +60,7 @@ def f1_curves(data: AuditData, gallery: Gallery, panel: Panel) -> list[Curve]:
     curves = []
     for (title, label), color in zip(titled_labels(data), PALETTE, strict=False):
         classes = as_classes(label).take(rows)
-        if len(classes.names) > 1 and classes.known.sum() > 2:
+        if 1 < len(classes.names) <= MAX_CLASSES and classes.known.sum() > 2:
             k, f1 = soft_f1_curve(panel.Y[: len(rows)], [classes], max_queries=_N_CURVE_QUERIES)
             at = np.unique(np.geomspace(1, len(k), _N_CURVE_POINTS).round().astype(int)) - 1
             curves.append(Curve(title, color, 1 / len(classes.names), k[at], f1[at]))

@@ -18,7 +18,7 @@ def table_lines(found: Measurements) -> Iterator[str]:
     for name in dict.fromkeys(p.attribute for p in found.probes):
         own = found.about(name)
         head = [f"Hidden: {name}", "before", "after", "95% interval", "floor", "worst group"]
-        yield from _table(head, list(map(_probe_row, own.probes)))
+        yield from _table(head, [_probe_row(result, own) for result in own.probes])
         head = [f"{name} inside", "rows", "after", "95% interval", "floor", "worst probe"]
         yield from _table(head, list(map(_subgroup_row, own.subgroups)))
     labels = [
@@ -30,18 +30,25 @@ def table_lines(found: Measurements) -> Iterator[str]:
         for each in found.labels
     ]
     yield from _table(["Other labels", "before", "after"], labels)
+    for title, rows in captions.price_rows(found).items():
+        yield from _table([title, *captions.PRICE_HEAD], rows)
 
 
 def prose_lines(found: Measurements, conclusion: Conclusion) -> Iterator[str]:
     """The notes, the verdict, the warnings and what to try."""
     if found.probes:
         yield " ".join([captions.LEGEND, *conclusion.notes])
+    if found.price:
+        yield captions.PRICE_LEGEND
     for name in dict.fromkeys(column.attribute for column in found.columns):
         columns = [
             f"{c.name} ({', then '.join(figure(v) for v in (c.before, c.after) if v is not None)})"
             for c in found.about(name).columns
         ]
-        yield f"Input columns that reveal {name} alone: {listed(columns[:_N_LISTED_COLUMNS])}."
+        yield f"Columns that reveal {name} alone: {listed(columns[:_N_LISTED_COLUMNS])}."
+        if (own := found.about(name)).proxies:
+            yield captions.describe_proxies(own)
+    yield from map(captions.describe_copied, found.copied)
     if distortion := captions.describe_distortion(found.distortion):
         yield distortion
     yield ""
@@ -51,10 +58,10 @@ def prose_lines(found: Measurements, conclusion: Conclusion) -> Iterator[str]:
     yield from (f"Next: {advice}" for advice in conclusion.advice)
 
 
-def _probe_row(result: ProbeResult) -> list[str]:
+def _probe_row(result: ProbeResult, own: Measurements) -> list[str]:
     group = result.worst_group
     return [
-        captions.probe_title(result),
+        captions.probe_title(result, own),
         figure(result.before),
         figure(result.after),
         span(result.interval),

@@ -130,6 +130,10 @@ class Encoding:
         return [name for part in self.parts for name in part.feature_names]
 
     @property
+    def columns(self) -> list[str]:
+        return [part.column for part in self.parts]
+
+    @property
     def dtype(self) -> np.dtype[np.floating]:
         return np.dtype(np.float32 if self.is_single else np.float64)
 

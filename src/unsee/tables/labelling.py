@@ -26,7 +26,7 @@ class LabelColumn:
     classes: tuple[str, ...] | None
 
     @classmethod
-    def of(cls, column: Column, *, is_quantity: bool = False) -> "LabelColumn":
+    def of(cls, column: Column, *, is_quantity: bool, limit: int) -> "LabelColumn":
         """A checked label. Numbers that repeat like codes are classes, unless `is_quantity`."""
         if isinstance(column, Categories):
             classes = column.levels
@@ -37,7 +37,7 @@ class LabelColumn:
             return cls(column, None)
         else:
             classes = tuple(map(number_name, column.distinct.tolist()))
-        check_classes(column.name, classes)
+        check_classes(column.name, classes, limit)
         return cls(column, classes)
 
     @classmethod

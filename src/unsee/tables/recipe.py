@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from unsee.tables.encoding import Encoding, Scaling
 from unsee.tables.limits import MAX_COLUMNS
+from unsee.tables.vector_cells import vector_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Recipe:
     @property
     def spare_names(self) -> list[list[str]]:
         """What a file with no header may hold: all columns, all but the hidden, the features."""
-        features = {part.column for part in self.encoding.parts}
+        features = {*self.encoding.columns, *map(vector_of, self.encoding.columns)}
         choices = (
             list(self.names),
             [name for name in self.names if name not in self.hidden],

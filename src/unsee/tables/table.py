@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import groupby
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
@@ -22,6 +22,7 @@ WORD = "word"
 """The column that names the rows of a file of word vectors."""
 
 _LISTED_NAMES = 20
+_FIRST_ROWS = 500
 _CACHED_BYTES = 2**26
 
 
@@ -115,6 +116,7 @@ class Table:
         first = first or next((chunk for chunk in read(None) if chunk.n_rows), None)
         if first is None or not first.n_rows:
             raise no_rows(source)
+        self.first = next(first.slices(_FIRST_ROWS))
         self.types = {name: column.dtype for name, column in first.cells.items()}
         check_width(len(self.types), source)
 
@@ -168,10 +170,15 @@ class Table:
         return found
 
     def find_all(self, names: Iterable[str] | None) -> list[str]:
-        """Each of the named columns once. A lone name counts as a list of one."""
-        if isinstance(names, str) or not isinstance(names, Iterable):
-            names = [] if names is None else [names]
-        return list(dict.fromkeys(self.find(str(name)) for name in names))
+        """Each of the named columns once."""
+        return list(dict.fromkeys(map(self.find, as_names(names))))
+
+
+def as_names(names: Any) -> list[str]:
+    """Column names as text. A lone name counts as a list of one."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        names = [] if names is None else [names]
+    return list(map(str, names))
 
 
 def no_rows(source: str) -> InputError:

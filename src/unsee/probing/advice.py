@@ -1,0 +1,54 @@
+"""What to try next."""
+
+import re
+from collections.abc import Iterator
+
+from unsee.messages import listed, option, phrase
+from unsee.probing.cautions import N_NAMED_COLUMNS, carriers
+from unsee.probing.data import AuditData
+from unsee.probing.findings import Measurements, Verdict
+from unsee.probing.folds import Folds
+from unsee.probing.probes import LINEAR, family_of
+from unsee.traits import Leak
+
+
+def advise(verdict: Verdict, own: Measurements, data: AuditData, folds: Folds) -> Iterator[str]:
+    """For one hidden label: first what the method advises, then which columns to leave out."""
+    if verdict == "inconclusive":
+        yield "Audit more rows, or merge rare groups. It takes some 500 rows a group."
+    if verdict == "at_floor":
+        yield f"To hide it fully, stop keeping that label, and only score it with {option('show')}."
+    if verdict != "leaks":
+        return
+    copied = {column.name for column in data.copied}
+    if ids := [c.name for c in own.columns if c.verdict == "leaks" and c.name in copied]:
+        yield f"Replace {listed(ids)} by IDs that are drawn at random."
+    if data.traits:
+        leaks = set(_kinds_of_leak(own, data))
+        for advice in (text for leak, text in data.traits.advice.items() if leak in leaks):
+            yield re.sub(r"\{(\w+)\}", lambda name: option(name[1]), advice)
+    elif not folds.before:
+        project = phrase(command="unsee project", python="FairProjection")
+        draw = phrase(command="unsee map", python="FairMap")
+        yield f"{project} hides it from linear models, and {draw} draws a map that mixes groups."
+    else:
+        yield "This result does not hide it. Do not pass it on as anonymous."
+    if moved := [column.name for column in carriers(own)][:N_NAMED_COLUMNS]:
+        yield f"Try leaving out all columns of few values, such as {listed(moved)}."
+    elif own.proxies and not folds.is_map and own.proxies[-1].remaining < own.leakage:
+        names, last = listed([proxy.name for proxy in own.proxies]), own.proxies[-1].remaining
+        yield f"Leaving out {names} takes the input's leakage down to about {last:.2f}."
+
+
+def _kinds_of_leak(own: Measurements, data: AuditData) -> Iterator[Leak]:
+    yield "any"
+    leaking = {(family_of(p.probe), p.trained_on) for p in own.probes if p.verdict == "leaks"}
+    if any(family != LINEAR for family, _ in leaking):
+        yield "nonlinear"
+    elif leaking == {(LINEAR, "fresh_rows")}:
+        yield "fresh_rows"
+    elif not leaking:
+        given = {label.name for label in (*data.labels.kept, *data.labels.within)}
+        for subgroup in own.subgroups:
+            if subgroup.verdict == "leaks":
+                yield "subgroups" if subgroup.label in given else "combination"
