@@ -21,7 +21,7 @@ plain, fair = unsee.FairMap(max_leakage=1, random_state=0), unsee.FairMap(random
 # Two batches hold one type each, so mixing all batches would mix the types too.
 # With the type to keep, the batches are mixed inside each type.
 maps = {
-    "Plain map": plain.fit_transform(X, sensitive_features=batch),
+    "Plain map": plain.fit_transform(X),
     "Batch hidden, type kept": fair.fit_transform(X, cell_type, sensitive_features=batch),
 }
 

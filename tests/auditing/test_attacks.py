@@ -203,6 +203,15 @@ def test_rows_in_runs_of_one_group_draw_a_warning(rng, z):
     assert "sorted or grouped" in audit(X, np.repeat(z[:90], 10))["warnings"][-1]
 
 
+def test_ctrl_c_ends_an_audit_while_the_network_trains(rng, z, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sklearn.neural_network.MLPClassifier._forward_pass", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        audit(rng.normal(size=(60, 4)), z[:60])
+
+
 def test_threads_change_no_figure(rng, z):
     X = rng.normal(size=(300, 5)) + z[:300, None]
     one, three = (unsee.audit(X, sensitive_features=z[:300], n_jobs=n).to_dict() for n in (1, 3))

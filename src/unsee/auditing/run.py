@@ -67,5 +67,10 @@ def _audit(data: AuditData, folds: Folds, subject: str, n_jobs: int | None) -> A
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
         drawing = partial(plain_map, seed=data.seed)
-        findings = run_probes(replace(data, workers=workers, plain_map=drawing), folds)
+        # scikit-learn's networks answer Ctrl-C with this warning, and carry on.
+        warnings.filterwarnings("error", "Training interrupted", UserWarning)
+        try:
+            findings = run_probes(replace(data, workers=workers, plain_map=drawing), folds)
+        except UserWarning as warning:
+            raise warning.__context__ or warning from None
     return Audit(data, folds.result if folds.before else None, folds.is_map, subject, *findings)

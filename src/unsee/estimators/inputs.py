@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -23,15 +24,18 @@ def check_columns(estimator: BaseEstimator, X: Any, *, fitting: bool) -> None:
 
 
 def warn_of_indexes(X: Any, **arguments: Any) -> list[str]:
-    """Warn of pandas arguments whose index has the labels of `X` in another order."""
+    """Warn of each pandas argument whose index is that of an earlier one, in another order."""
+    given = [
+        (name, each)
+        for name, value in ({"X": X} | arguments).items()
+        for each in (value.values() if isinstance(value, Mapping) else [value])
+    ]
+    pairs = reversed(list(combinations(given, 2)))
+    earliest = {name: first for (first, a), (name, b) in pairs if is_reordered(a, b)}
     messages = [
-        f"The index of {name} has the same labels as that of X, in another order. Rows are matched "
-        f"by position, which is probably wrong here. Align it first: {name}.loc[X.index]."
-        for name, given in arguments.items()
-        if any(
-            is_reordered(X, each)
-            for each in (given.values() if isinstance(given, Mapping) else [given])
-        )
+        f"The index of {name} has the same labels as that of {first}, in another order. Rows are "
+        f"matched by position, which is probably wrong here. Use {name}.loc[{first}.index]."
+        for name, first in reversed(earliest.items())
     ]
     for message in messages:
         warnings.warn(message, UnseeWarning, stacklevel=3)
