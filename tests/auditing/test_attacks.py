@@ -83,6 +83,7 @@ def test_equal_rows_of_independent_groups_do_not_leak(rng):
     for n_rows in (60, 200, 600):
         X, z = rng.integers(2, size=(n_rows, 1)), rng.integers(2, size=n_rows)
         assert audit(X, z)["verdict"] != "leaks"
+    assert audit(0 * X, z)["leakage"] == 0.5
 
 
 COLUMNS = {
@@ -99,6 +100,14 @@ COLUMNS = {
     ],
     "rare categories": lambda rng, z: [f"c{k}" for k in 2 * rng.integers(60, size=N) + z],
     "numbered categories": lambda rng, z: rng.permutation(5000)[2 * rng.integers(70, size=N) + z],
+    "Unix times": lambda rng, z: (
+        86_400 * rng.integers(18_000, 20_000, N) + rng.integers(40_000 * z, 40_000 * (z + 1))
+    ),
+    "digits of a number": lambda rng, z: (
+        rng.integers(1e5, 1e6, N) * 10**4
+        + 100 * np.where(z, 55, rng.integers(50, size=N))
+        + rng.integers(100, size=N)
+    ),
     "a tick box": lambda rng, z: np.where(z, 1.0, np.nan),
     "spellings": lambda rng, z: np.where(z, "Yes", "yes"),
     "marks of a gap": lambda rng, z: np.where(np.arange(N) % 20, np.where(z, "NA", ""), "1.5"),
@@ -125,6 +134,35 @@ def test_every_kind_of_column_is_probed(rng, z, kind):
 def test_the_same_columns_raise_no_false_alarm(rng, z):
     table = pd.DataFrame({kind: make(rng, z) for kind, make in COLUMNS.items()})
     assert audit(table, rng.permutation(z))["verdict"] != "leaks"
+
+
+PAIRS = {
+    "a difference, with blanks": lambda a, z, e: (
+        np.where(e[0] > 1.6, np.nan, a),
+        a + 20 * z + 4 * e[1],
+    ),
+    "a difference, with sentinels": lambda a, z, e: (
+        np.where(e[0] > 1.4, -1, a),
+        a + 20 * z + 4 * e[1],
+    ),
+    "the spread of a difference": lambda a, z, e: (a, a + e[0] * (1 + 40 * z)),
+    "a ratio of either sign": lambda a, z, e: (
+        a * e[0] ** 3,
+        a * e[0] ** 3 * (0.3 + z / 50 + e[1] / 300),
+    ),
+    "equal numbers": lambda a, z, e: (a, np.where(z, a, a[::-1])),
+    "a name in an address": lambda a, z, e: (
+        [f"Al N{v:.0f}" for v in a],
+        [f"n{v:.0f}@mail.example" for v in np.where(z, a, a[::-1])],
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", PAIRS)
+def test_a_relation_of_two_columns_is_read(rng, z, kind):
+    a, b = PAIRS[kind](rng.normal(5000, 1000, N), z, rng.normal(size=(2, N)))
+    table = pd.DataFrame(rng.normal(size=(N, 6))).add_prefix("f").assign(a=a, b=b)
+    assert reading(audit(table, z), "trees") > 0.92
 
 
 def test_blanks_are_counted_across_columns(rng, z):

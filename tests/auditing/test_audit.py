@@ -117,7 +117,7 @@ def test_the_summary_opens_with_the_column_that_decides(rng, z):
 
 
 def test_few_rows_do_not_show_that_a_limit_holds(rng, z):
-    few, many = (unsee.audit(np.zeros((n, 4)), sensitive_features=z[:n]) for n in (60, N))
+    few, many = (unsee.audit(np.zeros((n, 1)), sensitive_features=z[:n]) for n in (60, N))
     assert max(few.leakage, many.leakage) < 0.55
     assert (few.verdict, many.verdict) == ("inconclusive", "hidden")
     assert [is_shown_within(few, limit) for limit in (0.55, 0.6, 0.8)] == [False, False, True]

@@ -111,11 +111,12 @@ def test_a_quantity_is_read_at_its_known_concordance(rng, probe):
     assert found.n_tested == 1800
 
 
-def test_small_clumps_show_even_when_rows_are_sampled(rng, monkeypatch):
+@pytest.mark.parametrize(("probe", "width"), [("neighbors_5", 1e-9), ("stacked", 0)])
+def test_small_clumps_show_even_when_rows_are_sampled(rng, monkeypatch, probe, width):
     monkeypatch.setattr(folds, "_MAX_MAP_ROWS", 300)
-    Y = np.repeat(rng.uniform(size=(4000, 2)), 5, axis=0)
+    Y = np.repeat(rng.uniform(size=(4000, 2)), 5, axis=0) + rng.normal(0, width, (20_000, 2))
     label = classes(np.repeat(rng.integers(2, size=4000), 5))
-    found = read("neighbors_5", Y, label)["neighbors_5"]
+    found = read(probe, Y, label)[probe]
     assert (found.n_tested, found.overall.auc > 0.95) == (300, True)
 
 

@@ -1,13 +1,15 @@
 """A table as it would be handed over: its features, and all that its cells hold besides."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from unsee.arrays import Bools
 from unsee.loading.scan import Scan
 from unsee.messages import listed
 from unsee.probing.features import Features, InputColumn
@@ -18,6 +20,8 @@ from unsee.tables.spelling import as_text, tidy
 from unsee.tables.table import CellChunk
 from unsee.tables.vector_cells import vector_of
 
+_MAX_MATCHED, _MAX_MATCHES, _NOTABLE_MATCH = 30, 16, 0.03
+_LAST_WORD = r"(\w+)\W*$"
 _N_NUMBERS = 12
 _NUMBER = r"(?:^|\B)-?[0-9]+\.[0-9]+(?:[eE][+-]?[0-9]+)?\b|[0-9]+"
 
@@ -66,9 +70,38 @@ def table_features(scan: Scan) -> tuple[Features, list[str]]:
             warnings.append(f"Only the first {MAX_CHARACTERS:,} characters of {name} were probed.")
     if unread := [*scan.ignored, *([scan.id] if scan.id and scan.table.has_words else [])]:
         warnings.append(f"Not probed, though they are in the file: {listed(unread)}.")
-    return Features(
-        base.X, list(columns.values()), blanks if blanks.any() else None, True
-    ), warnings
+    counted = blanks if blanks.any() else None
+    return Features(base.X, list(columns.values()), counted, True, _matches(scan)), warnings
+
+
+def _matches(scan: Scan) -> dict[tuple[str, str], Bools]:
+    """For the pairs of text columns that often match, the rows in which one holds the other.
+
+    A word of the other will do, as a surname does in an e-mail address.
+    """
+    names = [c.name for c in (*scan.aside, *scan.features) if isinstance(c, Categories)]
+    names = [name for name in names if scan.table.first.cells[name].n_unique() > 2][:_MAX_MATCHED]
+
+    def holds(chunk: CellChunk, pairs: Sequence[tuple[str, ...]]) -> pl.DataFrame:
+        texts = pl.DataFrame({n: as_text(chunk.cells[n]) for n in set().union(*pairs)})
+        texts = texts.select(pl.all().str.head(MAX_CHARACTERS).str.to_lowercase())
+        places = {name: pl.nth(texts.columns.index(name)) for name in texts.columns}
+        return texts.select(
+            places[whole]
+            .str.contains(places[part].str.extract(_LAST_WORD), literal=True)
+            .fill_null(False)
+            .alias(str(at))
+            for at, (whole, part) in enumerate(pairs)
+        )
+
+    if not (pairs := list(permutations(names, 2))):
+        return {}
+    shares = holds(scan.table.first, pairs).mean().row(0)
+    ranked = sorted(zip(shares, pairs, strict=True), key=lambda each: -min(each[0], 1 - each[0]))
+    if not (pairs := [pair for share, pair in ranked[:_MAX_MATCHES] if share > _NOTABLE_MATCH]):
+        return {}
+    found = pl.concat(holds(chunk, pairs) for chunk in scan.table.chunks())
+    return {(a, b): rows.to_numpy() for (a, b), rows in zip(pairs, found, strict=True)}
 
 
 def text_columns(cells: pl.Series, n_rows: int) -> Iterator[InputColumn]:

@@ -47,7 +47,7 @@ def on_set_aside(reasons: Mapping[str, str], *, for_audit: bool) -> Iterator[str
             for reason in dict.fromkeys(reasons.values())
         )
         if for_audit:
-            yield f"Probed as text or codes, and not as features: {'; '.join(groups)}."
+            yield f"Not features, but their cells are checked too: {'; '.join(groups)}."
             return
         copying = f" To copy an ID to the output, name it with {option('id')}."
         yield (

@@ -15,7 +15,7 @@ from unsee.traits import Leak
 def advise(verdict: Verdict, own: Measurements, data: AuditData, folds: Folds) -> Iterator[str]:
     """For one hidden label: first what the method advises, then which columns to leave out."""
     if verdict == "inconclusive":
-        yield "Audit more rows, or merge rare groups. It takes some 500 rows a group."
+        yield "Audit more rows, or merge rare groups. It takes at least 500 rows a group."
     if verdict == "at_floor":
         yield f"To hide it fully, stop keeping that label, and only score it with {option('show')}."
     if verdict != "leaks":
@@ -23,15 +23,16 @@ def advise(verdict: Verdict, own: Measurements, data: AuditData, folds: Folds) -
     copied = {column.name for column in data.copied}
     if ids := [c.name for c in own.columns if c.verdict == "leaks" and c.name in copied]:
         yield f"Replace {listed(ids)} by IDs that are drawn at random."
+    set_aside = {column.name for column in data.features.columns if not column.features}
     if data.traits:
         leaks = set(_kinds_of_leak(own, data))
         for advice in (text for leak, text in data.traits.advice.items() if leak in leaks):
             yield re.sub(r"\{(\w+)\}", lambda name: option(name[1]), advice)
-    elif not folds.before:
+    elif not folds.before and not (own.columns and own.columns[0].name in set_aside):
         project = phrase(command="unsee project", python="FairProjection")
         draw = phrase(command="unsee map", python="FairMap")
         yield f"{project} hides it from linear models, and {draw} draws a map that mixes groups."
-    else:
+    elif folds.before:
         yield "This result does not hide it. Do not pass it on as anonymous."
     if moved := [column.name for column in carriers(own)][:N_NAMED_COLUMNS]:
         yield f"Try leaving out all columns of few values, such as {listed(moved)}."

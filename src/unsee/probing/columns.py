@@ -6,7 +6,7 @@ from operator import add
 
 import numpy as np
 
-from unsee.arrays import Floats, Ints
+from unsee.arrays import Ints
 from unsee.labels import Classes, Label, as_classes
 from unsee.probing.data import AuditData
 from unsee.probing.features import InputColumn
@@ -17,8 +17,6 @@ from unsee.probing.scoring import CHANCE, Aucs, Estimate, make_tasks
 from unsee.probing.task import Task
 
 _MAX_SOURCES, _MAX_CARRIERS = 7, 3
-_MAX_BINS = 32
-_ROWS_PER_BIN = 40
 SLIGHT = 0.52
 
 
@@ -86,19 +84,11 @@ def _views(task: Task, groups: Classes, column: InputColumn) -> Iterator[tuple[o
         yield "category", _by_bin(task, groups, task.categories[column.name])
     else:
         for place in column.features:
-            yield place, _by_bin(task, groups, _bins(task, task.fold.X[task.rows, place]))
+            yield place, _by_bin(task, groups, task.bins(task.fold.X[task.rows, place]))
     for at, detail in enumerate(column.details):
-        yield ("detail", at), _by_bin(task, groups, _bins(task, detail[task.rows]))
+        yield ("detail", at), _by_bin(task, groups, task.bins(detail[task.rows]))
     if column.tokens is not None:
         yield "tokens", Aucs.of(groups, task.test, task.split(task.token_scores[column.name])[1])
-
-
-def _bins(task: Task, values: Floats) -> Ints:
-    """Quantile bins. A cut is a bin of its own, since many rows may sit right on it."""
-    ordered = np.sort(task.split(values)[0])
-    n_bins = int(np.clip(len(ordered) // _ROWS_PER_BIN, 2, _MAX_BINS))
-    cuts = np.unique(ordered[np.arange(1, n_bins) * len(ordered) // n_bins])
-    return np.searchsorted(cuts, values, "left") + np.searchsorted(cuts, values, "right")
 
 
 def _by_bin(task: Task, groups: Classes, bins: Ints) -> Aucs:

@@ -1,6 +1,6 @@
 """Data as the probes see it: a matrix, and what else its input columns hold."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from unsee.arrays import Floats, Ints
-from unsee.probing.rounding import is_rounded, precision
+from unsee.arrays import Bools, Floats, Ints
+from unsee.probing.rounding import is_rounded, precision, residues
 from unsee.probing.tokens import Codes, Tokens
 from unsee.tables.vector_cells import vector_of
 
@@ -43,12 +43,14 @@ class Features:
     """A finite matrix `X` with its input columns. Some of those may have no features in `X`.
 
     `blanks` counts each row's missing cells. If `is_table`, the columns are in their own units.
+    `matches` says for pairs of text columns in which rows one holds the other.
     """
 
     X: Floats
     columns: Sequence[InputColumn] = field(default_factory=list)
     blanks: Ints | None = None
     is_table: bool = False
+    matches: Mapping[tuple[str, str], Bools] = field(default_factory=dict)
 
     @classmethod
     def of(cls, X: Floats, owners: Sequence[str] | None = None) -> "Features":
@@ -60,16 +62,15 @@ class Features:
         for place, name in enumerate(owners or (f"x{place}" for place in range(X.shape[1]))):
             places.setdefault(name, []).append(place)
         few = X[:: -(-len(X) // _SCREENED_ROWS)]
-        rounded, coded = is_rounded(few), _codes(X, few)
-        columns = [
-            InputColumn(
-                name,
-                features,
-                [precision(X[:, place]) for place in features if rounded[place]],
-                coded.get(features[0]) if len(features) == 1 else None,
-            )
-            for name, features in places.items()
-        ]
+        rounded, varied = is_rounded(few), _most_varied(few)
+        columns = []
+        for name, features in places.items():
+            details: list[Any] = [precision(X[:, place]) for place in features if rounded[place]]
+            tokens = None
+            if len(features) == 1 and (place := features[0]) in varied:
+                details += residues(X[:, place], few[:, place])
+                tokens = _codes(X[:, place], few[:, place])
+            columns.append(InputColumn(name, features, details, tokens))
         return cls(X, columns)
 
     @property
@@ -88,28 +89,27 @@ class Features:
         renumbered = iter(range(len(places)))
         columns = [replace(c, features=[next(renumbered) for _ in c.features]) for c in left]
         X = self.X[:, places] if places else np.zeros((len(self.X), 1))
-        return Features(X, columns, None, self.is_table)
+        matches = {pair: rows for pair, rows in self.matches.items() if not set(pair) & set(names)}
+        return Features(X, columns, None, self.is_table, matches)
 
     @cached_property
     def positions(self) -> Floats:
-        """Low-dimensional rows as points: axes of unlike units scaled, and equal rows jittered.
-
-        Equal rows would share one list of neighbours, in which a row's own absence tells its group.
-        """
+        """Low-dimensional rows as points, whose axes are scaled if their units are unlike."""
         low, middle, high = np.quantile(self.X, [0.05, 0.5, 0.95], axis=0, method="lower")
         spread = np.where(high > low, high - low, np.ptp(self.X, axis=0)).astype(np.float64)
         spread[spread == 0] = spread.max() or 1
         is_alike = spread.max() <= _UNLIKE_UNITS * spread.min()
         points = (self.X - middle.astype(np.float64)) / (spread.max() if is_alike else spread)
-        points = np.clip(points, -1e6, 1e6)
-        order = np.lexsort(points.T)
-        copies = (np.diff(points[order], axis=0) == 0).all(axis=1)
-        tied = order[np.r_[copies, False] | np.r_[False, copies]]
-        points[tied] += np.random.default_rng(0).normal(0, 1e-8, (len(tied), points.shape[1]))
-        return points
+        return np.clip(points, -1e6, 1e6)
+
+    @cached_property
+    def is_repeated(self) -> Bools:
+        """Which rows share their position with another."""
+        _, inverse, counts = np.unique(self.positions, False, True, True, axis=0)
+        return counts[inverse.ravel()] > 1
 
     def nearest(self, rows: Ints) -> tuple[Floats, Ints]:
-        """The distances to the nearest other rows among all `positions`, and those rows."""
+        """The distances to the nearest other `positions`, and their rows; of repeats, any."""
         if len(self.X) > _CACHED_ROWS:
             return self._search(rows)
         distances, neighbors = self._all_nearest
@@ -139,14 +139,16 @@ def owner_of(feature_name: str) -> str:
     return vector_of(column) or column
 
 
-def _codes(X: Floats, few: Floats) -> dict[int, Codes]:
-    """The columns of many whole numbers that repeat, as categories. Bins would merge them."""
-    are_whole = (few == np.round(few)).mean(axis=0) > 0.5
-    n_distinct = (np.diff(np.sort(few, axis=0), axis=0) != 0).sum(axis=0) * are_whole
-    coded = {}
-    for place in np.argsort(-n_distinct, kind="stable")[:_MAX_CODED_COLUMNS].tolist():
-        if n_distinct[place] > _MANY_VALUES:
-            values, codes = np.unique(X[:, place], return_inverse=True)
-            if len(values) < 0.9 * len(X):
-                coded[place] = Codes(codes)
-    return coded
+def _most_varied(few: Floats) -> list[int]:
+    """The columns with too many values for trees to tell apart; whole numbers before others."""
+    n_distinct = (np.diff(np.sort(few, axis=0), axis=0) != 0).sum(axis=0)
+    order = np.lexsort([-n_distinct, (few != np.round(few)).mean(axis=0) > 0.5])
+    return order[n_distinct[order] > _MANY_VALUES][:_MAX_CODED_COLUMNS].tolist()
+
+
+def _codes(values: Floats, few: Floats) -> Codes | None:
+    """Whole numbers that repeat, as categories."""
+    if (few == np.round(few)).mean() <= 0.5:
+        return None
+    distinct, codes = np.unique(values, return_inverse=True)
+    return Codes(codes) if len(distinct) < 0.9 * len(values) else None

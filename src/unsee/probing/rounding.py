@@ -1,12 +1,52 @@
-"""How finely numbers are rounded. Groups that were measured or stored differently differ in it."""
+"""The digits of numbers. Groups that were measured, priced or numbered apart differ there."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unsee.arrays import Bools, Floats
+from unsee.arrays import Bools, Floats, Ints
 
 _FEW_VALUES = 16
 _NOTABLE_SHARE = 0.02
+_MAX_DECIMALS, _MAX_DIGITS = 2, 12
+_HOUR, _DAY = 3600, 86_400
+_UNIX_SECONDS = (1e8, 5e9)
+
+
+@dataclass(frozen=True, eq=False)
+class Residue:
+    """`values * factor // divisor % modulus`, for the rows that it is indexed with."""
+
+    values: Floats
+    factor: int
+    divisor: int
+    modulus: int
+
+    def __getitem__(self, rows: Ints) -> Floats:
+        bounded = np.clip(self.values[rows].astype(np.float64), -1e19, 1e19)
+        return np.round(np.abs(bounded) * self.factor) // self.divisor % self.modulus
+
+
+def residues(values: Floats, few: Floats) -> list[Residue]:
+    """Of whole numbers or prices: each lower digit, the last two, and remainders by 7 and 12.
+
+    Numbers of the size of Unix times also give their hour and weekday. `few` is a sample.
+    """
+    few = np.clip(few.astype(np.float64), -1e19, 1e19)
+    tolerance = 10 * np.finfo(values.dtype).eps
+    for factor in (10**decimals for decimals in range(_MAX_DECIMALS + 1)):
+        if np.isclose(few * factor, np.round(few * factor), tolerance, 0).mean() > 0.5:
+            break
+    else:
+        return []
+    size = float(np.median(np.abs(few)))
+    n_digits = min(int(np.log10(max(size * factor, 1))), _MAX_DIGITS)
+    parts = [*((10**place, 10) for place in range(n_digits)), (1, 100), (1, 12), (1, 7)]
+    for unit in (1000**power for power in range(4)):
+        if _UNIX_SECONDS[0] < size / unit < _UNIX_SECONDS[1]:
+            parts += [(factor * unit * _HOUR, 24), (factor * unit * _DAY, 7)]
+    return [Residue(values, factor, *part) for part in parts]
 
 
 def precision(values: Floats) -> NDArray[np.int16]:

@@ -64,4 +64,5 @@ def _around(
     own = np.minimum(_GROUP_RANKS, is_member.sum() - 2)
     reach = KDTree(positions[is_member]).query(positions[rows], range(1, own[-1] + 3))[0]
     reach = np.where(is_member[rows, None], reach[:, own + 1], reach[:, own])  # Never itself.
-    return np.hstack([surplus[nearest].cumsum(axis=1)[:, ranks], np.log(reach + 1e-12) - unit])
+    votes = surplus[nearest] * (nearest != rows[:, None])
+    return np.hstack([votes.cumsum(axis=1)[:, ranks], np.log(reach + 1e-12) - unit])

@@ -22,6 +22,7 @@ def explain(
         return
     if verdict == "leaks":
         yield from _explain_leaks(name, own, still="still " if folds.before else "")
+        yield from _explain_parts(own, folds)
     else:
         yield from _explain_no_leak(name, verdict, own, data, folds)
     before, after = own.leakage_before, own.leakage
@@ -107,7 +108,6 @@ def _explain_leaks(name: str, own: Measurements, still: str) -> Iterator[str]:
         yield f"Trained on new rows instead, {family} reach {auc:.2f}."
     if any(p.reversed for p in leaking if p.trained_on != "fresh_rows"):
         yield "A probe is reliably wrong, which reveals as much as being right."
-    yield from _explain_parts(own)
 
 
 def _explain_linear(linear: ProbeResult) -> Iterator[str]:
@@ -123,7 +123,7 @@ def _explain_linear(linear: ProbeResult) -> Iterator[str]:
         yield f"{probe} is near chance, at {linear.after:.2f}."
 
 
-def _explain_parts(own: Measurements) -> Iterator[str]:
+def _explain_parts(own: Measurements, folds: Folds) -> Iterator[str]:
     if leaking := [group for group in own.worst_groups if group.verdict == "leaks"]:
         top = max(leaking, key=lambda group: group.after)
         yield f"The group that stands out most is {top.name}, at {top.after:.2f}."
@@ -131,10 +131,12 @@ def _explain_parts(own: Measurements) -> Iterator[str]:
     if inside:
         yield f"It leaks inside {listed(inside)}."
     if own.regions:
-        ranges = zip(AXES, own.regions[0].bounds, strict=False)
+        names = [column.name for column in folds.result.columns for _ in column.features]
+        is_named = names and all(names) and len(set(names)) == len(names)
+        ranges = zip(names if is_named else AXES, own.regions[0].bounds, strict=False)
         place = ", ".join(f"{axis} from {low:.3g} to {high:.3g}" for axis, (low, high) in ranges)
         yield (
-            f"It leaks in {counted(len(own.regions), 'region')} of the map, "
+            f"It leaks in {counted(len(own.regions), 'region')}, "
             f"most at {place} ({own.regions[0].after:.2f})."
         )
 

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from unsee.arrays import Floats, Ints
-from unsee.labels import Label
+from unsee.arrays import Bools, Floats, Ints
+from unsee.labels import Label, as_classes
 from unsee.neighbors import nearest_exactly
 from unsee.probing import tokens
 from unsee.probing.folds import MAX_FIT_ROWS, Fold
+from unsee.probing.relations import relations
 from unsee.probing.targets import targets
 from unsee.streaming.sampling import row_hashes
 
@@ -23,7 +24,9 @@ _SCALING_ROWS = 2000
 _CLIP = 6
 _MAX_TEXT_ROWS = 30_000
 _INNER_FOLDS = 3
-_MAX_DETAILS = 32
+_MAX_BINS, _ROWS_PER_BIN = 32, 40
+_FEW_DETAILS, _MAX_DETAILS = 8, 32
+_TELLING = 3
 _MAX_TOKEN_SCORES = 8
 
 
@@ -84,11 +87,16 @@ class Task:
         if not fold.features.is_low_dimensional:
             points, queries = self.split(self.scaled)
             return self.train, nearest_exactly(points, queries, min(MAX_NEIGHBORS, len(points)))
-        rows = np.concatenate([fold.train, fold.test]) if fold.leave_one_out else fold.train
-        first = 1 + fold.leave_one_out  # A row is its own nearest.
-        ranks = range(first, min(MAX_NEIGHBORS + first - 1, len(rows)) + 1)
-        positions = fold.features.positions
-        return rows, KDTree(positions[rows]).query(positions[self.test], ranks)[1]
+        rows, positions = np.concatenate([fold.train, fold.test]), fold.features.positions
+        count = min(MAX_NEIGHBORS, len(fold.train))
+        # Equal rows share one list of neighbours, where a row's own absence would tell its group.
+        sees_all = ~fold.features.is_repeated[self.test] & fold.leave_one_out
+        nearest = np.empty((len(self.test), count), int)
+        for chosen, among, first in ((sees_all, rows, 2), (~sees_all, fold.train, 1)):
+            if chosen.any():
+                ranks, queries = range(first, first + count), positions[self.test[chosen]]
+                nearest[chosen] = KDTree(positions[among]).query(queries, ranks)[1]
+        return rows, nearest
 
     @cached_property
     def token_scores(self) -> dict[str, Floats]:
@@ -117,20 +125,28 @@ class Task:
             X = X / (max(X.max(), -X.min()) or 1)
             yield from (np.einsum("ij,ij->i", X, X), X.sum(axis=1))
 
-    def _details(self) -> Iterator[Floats]:
-        """Their mean, and those that correlate most with a target in the training rows."""
-        found = [
-            each[self.rows] for column in self.fold.features.columns for each in column.details
-        ]
-        if len(found) > 1:
-            scaled = robustly_scaled(np.column_stack(found))
-            yield scaled.mean(axis=1)
-            if len(found) > _MAX_DETAILS:
-                train, truth = self.split(scaled)[0], targets(self.label, self.train)
-                covariances = np.abs(train.T @ (truth - truth.mean(axis=0))).max(axis=1)
-                order = np.argsort(-covariances / (train.std(axis=0) + _CONSTANT), kind="stable")
-                found = [found[place] for place in order[:_MAX_DETAILS]]
-        yield from found
+    def _details(self) -> Iterator[Floats | Bools]:
+        """The mean precision, relations among numbers, and the details that tell the most."""
+        features = self.fold.features
+        details = [each for column in features.columns for each in column.details]
+        found = [each[self.rows] for each in details]
+        if len(precisions := [x for x in found if x.dtype == np.int16]) > 1:
+            yield np.mean(precisions, axis=0)
+        in_text = [x[self.rows] for x in details if isinstance(x, np.ndarray) and x.dtype == float]
+        yield from relations(np.column_stack([features.X[self.rows], *in_text]))
+        yield from (rows[self.rows] for rows in features.matches.values())
+        groups = as_classes(self.label).codes[self.train]
+        strengths = [_dependence(self.bins(each)[: len(groups)], groups) for each in found]
+        for place in np.argsort(strengths, kind="stable")[::-1][:_MAX_DETAILS]:
+            if strengths[place] > _TELLING or len(found) <= _FEW_DETAILS:
+                yield found[place]
+
+    def bins(self, view: Floats) -> Ints:
+        """One column in quantile bins. A cut is a bin of its own, since many rows may sit on it."""
+        ordered = np.sort(view[: len(self.train)])
+        n_bins = int(np.clip(len(ordered) // _ROWS_PER_BIN, 2, _MAX_BINS))
+        cuts = np.unique(ordered[np.arange(1, n_bins) * len(ordered) // n_bins])
+        return np.searchsorted(cuts, view, "left") + np.searchsorted(cuts, view, "right")
 
     def _cross_fitted(self, column: tokens.Tokens) -> Floats:
         """Each training row is predicted by a model that did not see it, as the test rows are."""
@@ -151,6 +167,18 @@ class Task:
                 scores[unseen] = tokens.predict(known[seen], truth[seen], matrix[unseen])
         scores[len(self.train) :] = tokens.predict(known, truth, matrix[len(self.train) :])
         return scores
+
+
+def _dependence(bins: Ints, groups: Ints) -> float:
+    """Pearson's χ² of their table, as a z-score."""
+    width = groups.max() + 1
+    table = np.bincount(bins * width + groups, minlength=(bins.max() + 1) * width).reshape(
+        -1, width
+    )
+    table = table[table.any(axis=1)][:, table.any(axis=0)]
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(bins)
+    freedom = max((table.shape[0] - 1) * (table.shape[1] - 1), 1)
+    return float((((table - expected) ** 2 / expected).sum() - freedom) / np.sqrt(2 * freedom))
 
 
 def robustly_scaled(X: Floats) -> Floats:

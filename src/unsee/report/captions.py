@@ -53,10 +53,8 @@ def price_rows(found: Measurements) -> dict[str, list[list[str]]]:
 
 def describe_proxies(own: Measurements) -> str:
     """The greedy list of one hidden label."""
-    steps = ", then ".join(f"{proxy.name} ({figure(proxy.remaining)})" for proxy in own.proxies)
-    return (
-        f"What is left of {own.proxies[0].attribute} as input columns are dropped in turn: {steps}."
-    )
+    steps = ", then ".join(f"{figure(each.remaining)} without {each.name}" for each in own.proxies)
+    return f"As input columns are dropped in turn, {own.proxies[0].attribute} is read at {steps}."
 
 
 def describe_copied(result: CopiedResult) -> str:

@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from unsee.messages import listed, printable
-from unsee.probing.findings import Conclusion, Measurements, ProbeResult, SubgroupResult
+from unsee.probing.findings import (
+    ColumnResult,
+    Conclusion,
+    Measurements,
+    ProbeResult,
+    SubgroupResult,
+)
 from unsee.probing.scoring import CHANCE
 from unsee.report import captions
 from unsee.report.captions import figure, span
@@ -41,10 +47,7 @@ def prose_lines(found: Measurements, conclusion: Conclusion) -> Iterator[str]:
     if found.price:
         yield captions.PRICE_LEGEND
     for name in dict.fromkeys(column.attribute for column in found.columns):
-        columns = [
-            f"{c.name} ({', then '.join(figure(v) for v in (c.before, c.after) if v is not None)})"
-            for c in found.about(name).columns
-        ]
+        columns = list(map(_column, found.about(name).columns))
         yield f"Columns that reveal {name} alone: {listed(columns[:_N_LISTED_COLUMNS])}."
         if (own := found.about(name)).proxies:
             yield captions.describe_proxies(own)
@@ -56,6 +59,12 @@ def prose_lines(found: Measurements, conclusion: Conclusion) -> Iterator[str]:
     yield from conclusion.summary
     yield from (f"Warning: {warning}" for warning in conclusion.warnings)
     yield from (f"Next: {advice}" for advice in conclusion.advice)
+
+
+def _column(result: ColumnResult) -> str:
+    if result.before and result.after:
+        return f"{result.name} ({figure(result.before)} before, {figure(result.after)} after)"
+    return f"{result.name} ({figure(result.before or result.after)})"
 
 
 def _probe_row(result: ProbeResult, own: Measurements) -> list[str]:
