@@ -76,6 +76,7 @@ def test_a_map_leaks_through_its_spacing_alone(rng):
     z = np.r_[rng.random(300) < 0.9, rng.random(600) < 0.1, rng.random(300) < 0.9]
     found = audit(np.vstack([sites, twins]), z)
     assert reading(found, "stacked") > 0.87
+    assert found["proxies"] == []
     assert {"network", "kernel"}.isdisjoint(p["probe"] for p in found["probes"])
 
 

@@ -248,7 +248,9 @@ def test_the_manual_names_every_key_of_the_json(rng):
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 
     Y = rng.uniform(size=(210, 2))
-    found = audit(Y, np.digitize(Y[:, 0], [0.3, 0.7]), np.arange(210) % 2, target=Y[:, 1])
+    found = audit(
+        Y, np.digitize(Y[:, 0], [0.3, 0.7]), np.arange(210) % 2, target=Y[:, 1], feature_names="ab"
+    )
     lists = ("subgroups", "regions", "columns", "labels", "proxies", "copied", "price")
     assert all(found[key] for key in lists)
     manual = (Path(__file__).parents[2] / "docs/audit.md").read_text("utf-8")

@@ -24,6 +24,17 @@ def test_adult(judge, adult):
     assert judge.neighbor_recall(X, Y, sex) >= 0.47
 
 
+def test_the_audit_admits_that_a_maps_spacing_leaks(shared, judge):
+    table = pd.read_csv(shared / "data/tables/compas.csv", nrows=3000)
+    groups = table.pop("race") == "African-American"
+    X = unsee.TableEncoder().fit_transform(table)
+    Y = unsee.FairMap(random_state=0).fit_transform(X, sensitive_features=groups)
+    found = unsee.audit(Y, sensitive_features=groups).to_dict()
+    assert found["verdict"] == "leaks"
+    assert found["leakage"] > judge.stacked_leakage(Y, groups.to_numpy()) - 0.03
+    assert found["advice"][0].startswith("The groups are mixed, but differ in their spacing")
+
+
 def test_new_adult_rows(judge, adult):
     (X, X_new), (sex, sex_new), (_, income) = (np.split(one[:16_000], [10_000]) for one in adult)
     model = unsee.FairMap(random_state=0, n_jobs=-1).fit(X, sensitive_features=sex)

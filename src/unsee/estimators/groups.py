@@ -49,6 +49,6 @@ def _recode(label: Label, coding: Classes) -> Classes:
             f"{label.name!r} has a group that the fit never saw in {n_unseen:,} of the rows, "
             "which are treated as if it were missing. Fit again to hide it.",
             UnseeWarning,
-            stacklevel=5,
+            stacklevel=6,
         )
     return replace(coding, codes=codes)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from unsee.messages import listed, option, phrase
 from unsee.probing.cautions import N_NAMED_COLUMNS, carriers
 from unsee.probing.data import AuditData
 from unsee.probing.findings import Measurements, Verdict
 from unsee.probing.folds import Folds
-from unsee.probing.probes import LINEAR, family_of
+from unsee.probing.probes import LINEAR, family_of, probe_named
 from unsee.traits import Leak
 
 
@@ -23,6 +24,14 @@ def advise(verdict: Verdict, own: Measurements, data: AuditData, folds: Folds) -
     copied = {column.name for column in data.copied}
     if ids := [c.name for c in own.columns if c.verdict == "leaks" and c.name in copied]:
         yield f"Replace {listed(ids)} by IDs that are drawn at random."
+    results: list[Any] = [*own.probes, *own.subgroups]
+    leaking = {probe_named(x.probe).only for x in results if x.probe and x.verdict == "leaks"}
+    if leaking == {"maps"} and not own.regions:
+        yield (
+            "The groups are mixed, but differ in their spacing, which more mixing does not remove. "
+            "Do not pass this on as anonymous."
+        )
+        return
     set_aside = {column.name for column in data.features.columns if not column.features}
     if data.traits:
         leaks = set(_kinds_of_leak(own, data))

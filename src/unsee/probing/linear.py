@@ -27,8 +27,8 @@ _UNCORRELATED = 1e-6
 def linear(task: Task) -> Floats:
     """Logistic regression; ridge regression for a quantity or for many classes.
 
-    Generalised cross-validation sets the penalty. If that is slight, the columns are whitened, so
-    that the solver finds a small difference of large columns. The probe trains on all the fold's
+    Generalised cross-validation sets the ridge penalty. If that is slight, the logistic model gets
+    whitened columns, to find a small difference of large ones. The probe trains on all the fold's
     rows: a projection balances its fit rows as a whole, and any sample shows the opposite.
     """
     label, X = task.label, task.fold.X
@@ -42,7 +42,7 @@ def linear(task: Task) -> Floats:
     if not isinstance(label, Classes):
         values = label.values[train] - label.values[train].mean()
         truth[:, 0] = values / (np.abs(values).max() or 1)
-    mean, penalty = truth.mean(axis=0), 4 / len(train)
+    mean = truth.mean(axis=0)
     if X.shape[1] <= MAX_WHITENED_COLUMNS:
         axes, variances, covariances = _spectrum(X_train, truth - mean, noise)
         penalty = _best_penalty(variances, covariances, truth - mean)
@@ -50,12 +50,10 @@ def linear(task: Task) -> Floats:
             return X_test @ (axes @ (covariances / (variances + penalty)[:, None])) + mean
         if penalty < _SLIGHT_PENALTY and len(variances):
             whitener = axes / np.sqrt(variances + penalty)
-            X_train, X_test, penalty = X_train @ whitener, X_test @ whitener, 4 / len(train)
+            X_train, X_test = X_train @ whitener, X_test @ whitener
     elif not is_logistic:
         return Ridge().fit(X_train, truth).predict(X_test)
-    # Near chance, the log loss curves a quarter as much as the squared error does.
-    model = LogisticRegression(C=4 / (penalty * len(train)), tol=_GRADIENT_TOLERANCE)
-    return class_scores(model, X_train, label, train, X_test)
+    return class_scores(LogisticRegression(tol=_GRADIENT_TOLERANCE), X_train, label, train, X_test)
 
 
 def _without_wild(X: Floats, rows: Ints) -> Ints:

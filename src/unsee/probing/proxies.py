@@ -40,7 +40,7 @@ def drop_proxies(
         for column in columns
         if column.name in names
         and series[column.name.rstrip(string.digits)] < _LONG_SERIES
-        and not (column.name in AXES and data.features.is_low_dimensional)
+        and not (column.name.rstrip(string.digits) in AXES and data.features.is_low_dimensional)
         and (column.before is None or column.before > SLIGHT)
     ][: min(len(names) - 1, _MAX_PROXIES)]
     alone = {c.name: (c.before if folds.before else c.after) or 0.0 for c in columns}

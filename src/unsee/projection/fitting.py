@@ -72,7 +72,7 @@ def fit_projection(
     removal = Removal.along(plan.directions, moments, oblique=oblique)
     progress.report(_STAGE, 3, 3)
     for message in _cautions(method, plan, stats):
-        warnings.warn(message, UnseeWarning, stacklevel=4)
+        warnings.warn(message, UnseeWarning, stacklevel=5)
     proof = Certificate(moments.n, len(labels.hidden), moments.mean, plan.normals, plan.claims)
     return Projection(removal, plan.kept, plan.floor, plan.subgroups, proof)
 

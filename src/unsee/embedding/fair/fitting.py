@@ -123,7 +123,7 @@ def _check_mixable(hidden: Sequence[Classes], kept: Classes) -> None:
                 f"{label.name!r}: no other group shares a kept class with those rows. "
                 "To hide them too, stop keeping that label.",
                 UnseeWarning,
-                stacklevel=5,
+                stacklevel=7,
             )
 
 
