@@ -355,6 +355,12 @@ def test_the_attribute_is_routed_into_a_column_transformer(rng, z):
         assert audit(X, z, transformer=columns)["probes"][0]["after"] < 0.56
 
 
+def test_a_categorical_of_numbers_is_audited_as_a_method_takes_it(rng, z):
+    X = pd.DataFrame({"n": rng.normal(size=90), "c": pd.Categorical(np.arange(90) % 3)})
+    found = audit(X, z[:90], result=X.to_numpy(float) @ np.eye(2, 4), feature_names=["a", "b"])
+    assert found["distortion"]["neighbor_recall"] is not None
+
+
 def test_a_flag_in_words_does_not_put_the_rows_in_a_report(z, tmp_path):
     found = unsee.audit(z[:60, None], sensitive_features=z[:60], random_state=None)
     with pytest.raises(InputError, match="rows must be True or False"):

@@ -89,7 +89,7 @@ def audit(
     """
     if transformer is not None and result is not None:
         raise InputError("Give a transformer or its finished result, not both.")
-    features, warnings = _read_input(X, transformer, feature_names)
+    features, warnings = _read_input(X, transformer, feature_names, result)
     n_rows = len(features.X)
     given = {"y": y, "sensitive_features": sensitive_features, "within": within}
     warnings += warn_of_indexes(X, **given, show=show, target=target, ids=ids, result=result)
@@ -109,7 +109,7 @@ def audit(
 
 
 def _read_input(
-    X: Any, transformer: Any, names: Sequence[str] | None
+    X: Any, transformer: Any, names: Sequence[str] | None, result: Any
 ) -> tuple[Features, list[str]]:
     """The data before, with warnings: `X`, or what a pipeline's opening encoder makes of it."""
     if isinstance(first := leaves(transformer)[0], TableEncoder):
@@ -118,7 +118,9 @@ def _read_input(
             names = encoder.get_feature_names_out().tolist() if names is None else names
             X = encoder.transform(X)
     warnings: list[str] = []
-    if isinstance(matrix := _read_data(X, "X", warnings), Features):
+    # A method takes categories of numbers for numbers, and so does the audit of its result.
+    is_alone = transformer is None and result is None and names is None
+    if isinstance(matrix := _read_data(X, "X", warnings, by_type=is_alone), Features):
         if names is not None:
             raise InputError("A table with text or gaps keeps its own names. Omit feature_names.")
         return matrix, warnings
@@ -131,10 +133,12 @@ def _read_input(
     return Features.of(matrix, None if names is None else [owner_of(str(n)) for n in names]), []
 
 
-def _read_data(given: Any, argument: str, warnings: list[str]) -> Floats | Features:
-    """A matrix; or the features of a table that has text, categories or missing values."""
+def _read_data(
+    given: Any, argument: str, warnings: list[str], *, by_type: bool
+) -> Floats | Features:
+    """A matrix; or the features of a table with text, gaps, or if `by_type` categorical columns."""
     categories = categorical_columns(given)
-    if not categories:
+    if not (categories and by_type):
         try:
             return as_matrix(given, argument)
         except InputError:
@@ -154,7 +158,7 @@ def _read_seed(random_state: Any) -> int:
 
 
 def _read_result(given: Any, n_rows: int, warnings: list[str]) -> Floats | Features:
-    result = _read_data(given, "result", warnings)
+    result = _read_data(given, "result", warnings, by_type=False)
     if (found := len(result.X if isinstance(result, Features) else result)) != n_rows:
         raise InputError(
             f"result has {found} rows, but X has {n_rows}. Give the same rows, in order."
