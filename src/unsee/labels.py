@@ -151,7 +151,7 @@ def check_classes(name: str, classes: Sequence[str], limit: int = MAX_CLASSES) -
     if len(classes) > limit:
         other = f" An audit alone can probe {MAX_GROUPS:,} hidden groups." * (limit < MAX_GROUPS)
         raise InputError(
-            f"{name!r} has {len(classes):,} classes, and the limit here is {limit:,}. "
+            f"{name!r} has {len(classes):,} classes, and the limit is {limit:,}. "
             f"Merge the rare ones, or name another column.{other}"
         )
 

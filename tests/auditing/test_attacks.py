@@ -166,6 +166,14 @@ def test_a_relation_of_two_columns_is_read(rng, z, kind):
     assert reading(audit(table, z), "trees") > 0.92
 
 
+def test_a_projection_leaves_no_trace_in_the_last_digits(rng, z):
+    X = rng.normal(size=(N, 5)) + np.outer(z, 2 * rng.normal(size=5))
+    result = unsee.FairProjection().fit_transform(X, sensitive_features=z)
+    trace = np.linalg.svd(result - result.mean(axis=0), full_matrices=False)[0][:, -1]
+    assert roc_auc_score(z, trace) == pytest.approx(0.5, abs=0.08)
+    assert audit(X, z, transformer=unsee.FairProjection())["verdict"] != "leaks"
+
+
 def test_blanks_are_counted_across_columns(rng, z):
     X = rng.normal(size=(N, 40))
     X[rng.random(X.shape) < 0.02 + 0.06 * z[:, None]] = np.nan
@@ -199,9 +207,9 @@ def test_many_rare_groups_are_scored_together_and_a_method_refuses_them(rng):
     found = audit(X, z)
     assert (found["verdict"], found["leakage"] > 0.95) == ("leaks", True)
     assert "scored only together" in found["warnings"][0]
-    with pytest.raises(unsee.InputError, match="300 classes, and the limit here is 50"):
+    with pytest.raises(unsee.InputError, match="300 classes, and the limit is 50"):
         unsee.FairProjection().fit(X, sensitive_features=z)
-    with pytest.raises(unsee.InputError, match="the limit here is 1,000"):
+    with pytest.raises(unsee.InputError, match="the limit is 1,000"):
         audit(rng.normal(size=(1001, 2)), np.arange(1001).astype(str))
 
 

@@ -305,7 +305,7 @@ def test_a_method_says_when_it_takes_possible_codes_as_an_amount(people, run):
     people.assign(donor=np.arange(N_ROWS) % 60).to_csv("people.csv", index=False)
     command = "project people.csv --hide donor --out o.csv --no-audit"
     assert "'donor' is read as an amount. If its 60 values are codes" in run(command).err
-    assert "limit here is 50" in run(f"{command} --categories donor", status=2).err
+    assert "limit is 50" in run(f"{command} --categories donor", status=2).err
 
 
 def test_an_id_cannot_be_hidden_and_a_split_name_is_explained(people, run):

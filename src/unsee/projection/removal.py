@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dgemm
 
 from unsee.arrays import Floats
 from unsee.geometry.frame import orthonormal
@@ -42,6 +43,13 @@ class Removal:
         return cls(moments.mean, directions, readers)
 
     def apply(self, X: Floats) -> Floats:
-        """A new array, of the type of `X`."""
-        shifts = np.dot(X @ self.readers.T - self.readers @ self.mean, self.directions)
-        return np.subtract(X, shifts, out=shifts).astype(X.dtype, copy=False)
+        """The projected rows, as a new array of the type of `X`.
+
+        One step leaves a trace of the removed component in a double's last digits, which a probe
+        that whitens can read. A second step, of iterative refinement, removes it.
+        """
+        result = np.array(X, np.float64, order="C")
+        for _ in range(1 + (X.dtype == np.float64) if result.size and len(self.readers) else 0):
+            amounts = result @ self.readers.T - self.readers @ self.mean
+            result = dgemm(-1, self.directions.T, amounts.T, 1, result.T, overwrite_c=True).T
+        return result.astype(X.dtype, copy=False)

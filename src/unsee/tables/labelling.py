@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.labels import (
+    MAX_CLASSES,
     MISSING,
     Classes,
     Label,
@@ -26,7 +27,9 @@ class LabelColumn:
     classes: tuple[str, ...] | None
 
     @classmethod
-    def of(cls, column: Column, *, is_quantity: bool, limit: int) -> "LabelColumn":
+    def of(
+        cls, column: Column, *, is_quantity: bool = False, limit: int = MAX_CLASSES
+    ) -> "LabelColumn":
         """A checked label. Numbers that repeat like codes are classes, unless `is_quantity`."""
         if isinstance(column, Categories):
             classes = column.levels
