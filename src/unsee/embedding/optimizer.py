@@ -3,7 +3,7 @@
 import numpy as np
 
 from unsee.arrays import Floats
-from unsee.embedding.fastmath import f32
+from unsee.fastmath import f32
 from unsee.parallel import kernel
 
 _GAIN_STEP = f32(0.15)

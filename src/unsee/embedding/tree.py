@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.embedding.fastmath import f32
+from unsee.fastmath import f32
 from unsee.parallel import inlined, kernel
 
 _LEAF_ROWS = 24

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 
 from unsee.arrays import Floats
-from unsee.embedding.fastmath import f32
+from unsee.fastmath import f32
 from unsee.parallel import Workers, inlined, kernel
 
 STEP = 0.5

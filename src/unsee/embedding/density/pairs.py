@@ -3,8 +3,8 @@
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.embedding.fastmath import f32
 from unsee.embedding.tree import Opening, Tree, build_tree, gather, own_rows, student_opening
+from unsee.fastmath import f32
 from unsee.parallel import Workers, inlined, kernel
 
 _LEAVES_PER_TASK = 256

@@ -5,8 +5,8 @@ from scipy import sparse
 
 from unsee.arrays import Floats, Ints
 from unsee.embedding.affinities import calibrate, neighbor_count
-from unsee.embedding.fastmath import f32
 from unsee.embedding.spaces import Space
+from unsee.fastmath import f32
 from unsee.parallel import Workers, kernel
 
 _NEGLIGIBLE = 0.03

@@ -14,7 +14,7 @@ import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.embedding.fair.strata import Grouping
-from unsee.embedding.fastmath import f32
+from unsee.fastmath import f32
 from unsee.parallel import Workers, inlined, kernel
 
 RANKS = (4, 16)

@@ -18,7 +18,7 @@ import numpy as np
 from unsee.arrays import Floats, Ints
 from unsee.embedding.density import Density, density
 from unsee.embedding.fair.strata import Stratum
-from unsee.embedding.fastmath import f32, log
+from unsee.fastmath import f32, log
 from unsee.parallel import Workers, kernel
 
 STIFFNESS = 6.0

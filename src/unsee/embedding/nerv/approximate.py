@@ -11,10 +11,10 @@ import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.embedding.affinities import calibrate, neighbor_count
-from unsee.embedding.fastmath import f32
 from unsee.embedding.nerv.objective import Row, Sources, Weights, add_row, allocate, target_shares
 from unsee.embedding.spaces import Space
 from unsee.embedding.tree import Opening, Tree, build_tree, gather, own_rows, student_opening
+from unsee.fastmath import f32
 from unsee.parallel import Workers, inlined, kernel
 
 LOG_P_FLOOR = -14.0

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.embedding.fastmath import exp, f32, log
+from unsee.fastmath import exp, f32, log
 from unsee.parallel import inlined, kernel
 
 _LEAST_TARGET = 1e-12
