@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from unsee.auditing.result import Audit
     from unsee.estimators.fair_map import FairMap
     from unsee.estimators.fair_projection import FairProjection
+    from unsee.estimators.fair_repair import FairRepair
     from unsee.estimators.nerv import ConditionalNeRV, FairNeRV, NeRV
     from unsee.estimators.table_encoder import TableEncoder
     from unsee.modelfile import load, save
@@ -26,6 +27,7 @@ __all__ = [
     "FairMap",
     "FairNeRV",
     "FairProjection",
+    "FairRepair",
     "ImpossibleError",
     "InputError",
     "NeRV",
@@ -47,6 +49,7 @@ _HOMES = {
     "auditing.result": ["Audit"],
     "estimators.fair_map": ["FairMap"],
     "estimators.fair_projection": ["FairProjection"],
+    "estimators.fair_repair": ["FairRepair"],
     "estimators.nerv": ["ConditionalNeRV", "FairNeRV", "NeRV"],
     "estimators.table_encoder": ["TableEncoder"],
     "modelfile": ["load", "save"],

@@ -36,6 +36,15 @@ def slice_rows(data: Any, rows: slice) -> Any:
     return data.iloc[rows] if native.is_pandas_like_dataframe(data) else data[rows]
 
 
+def stack_rows(parts: list[Any]) -> Any:
+    """Data frames or arrays with the same columns as one, whose rows are numbered anew."""
+    if native.is_pandas_dataframe(parts[0]):
+        return native.get_pandas().concat(parts, ignore_index=True)
+    if native.is_polars_dataframe(parts[0]):
+        return native.get_polars().concat(parts, how="vertical_relaxed")
+    return np.concatenate(parts)
+
+
 def is_reordered(data: Any, other: Any) -> bool:
     """Whether two pandas objects have the same index labels, in another order."""
     if not all(native.is_pandas_dataframe(x) or native.is_pandas_series(x) for x in (data, other)):

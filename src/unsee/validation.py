@@ -48,6 +48,15 @@ def as_matrix(values: Any, name: str = "X", *, min_rows: int = 1, first_row: int
     return matrix
 
 
+def as_gappy_matrix(values: Any, name: str = "X") -> Floats:
+    """As `as_matrix`, for a table of rows and columns in which NaN is a missing value."""
+    matrix = _as_floats(values, name)
+    if np.isinf(matrix).any():
+        row, column = np.argwhere(np.isinf(matrix))[0]
+        raise InputError(f"{name} holds infinity in row {row}, column {column}. Make it NaN.")
+    return matrix
+
+
 def _as_floats(values: Any, name: str) -> Floats:
     if hasattr(values, "toarray"):
         values = values.toarray()

@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from unsee.arrays import Bools
+from unsee.labels import Classes, Label, Quantity
 from unsee.loading.scan import Scan
 from unsee.messages import listed
 from unsee.probing.features import Features, InputColumn
 from unsee.probing.tokens import MAX_CHARACTERS, Texts
-from unsee.tables.columns import Categories, Numbers
+from unsee.tables.columns import Categories, Column, Numbers
 from unsee.tables.encoding import Encoding
 from unsee.tables.spelling import as_text, tidy
 from unsee.tables.table import CellChunk
@@ -32,7 +33,7 @@ def owners(encoding: Encoding) -> list[str]:
     return [vector_of(part.column) or part.column for part in parts for _ in part.feature_names]
 
 
-def table_features(scan: Scan) -> tuple[Features, list[str]]:
+def table_features(scan: Scan, *, with_cells: bool = False) -> tuple[Features, list[str]]:
     """Of a table that was scanned for an audit, with warnings of what is left unprobed.
 
     An encoding fills in blanks, merges rare categories and spellings, and sets columns aside. Here
@@ -71,7 +72,16 @@ def table_features(scan: Scan) -> tuple[Features, list[str]]:
     if unread := [*scan.ignored, *([scan.id] if scan.id and scan.table.has_words else [])]:
         warnings.append(f"Not probed, though they are in the file: {listed(unread)}.")
     counted = blanks if blanks.any() else None
-    return Features(base.X, list(columns.values()), counted, True, _matches(scan)), warnings
+    shown = {c.name: _as_label(c, scan) for c in scan.features if with_cells}
+    return Features(base.X, list(columns.values()), counted, True, _matches(scan), shown), warnings
+
+
+def _as_label(column: Column, scan: Scan) -> Label:
+    chunks = scan.table.chunks([column.name])
+    if isinstance(column, Numbers):
+        return Quantity(column.name, np.concatenate([column.values(chunk) for chunk in chunks]))
+    codes = np.concatenate([column.codes(chunk) for chunk in chunks], dtype=np.int32)
+    return Classes(column.name, codes, column.levels)
 
 
 def _matches(scan: Scan) -> dict[tuple[str, str], Bools]:

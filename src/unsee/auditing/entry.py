@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from unsee.arrays import Floats
-from unsee.auditing.cells import table_features
+from unsee.auditing.reading import read_data
 from unsee.auditing.result import Audit
 from unsee.auditing.run import audit_result, audit_transformer
 from unsee.errors import InputError
@@ -16,12 +15,10 @@ from unsee.estimators.inputs import read_roles, warn_of_indexes
 from unsee.estimators.table_encoder import TableEncoder
 from unsee.frames import column_names
 from unsee.labels import read_ids
-from unsee.loading.files import scan_file
 from unsee.probing.data import AuditData
 from unsee.probing.features import Features, owner_of
 from unsee.probing.refitting import leaves, quietly
-from unsee.tables.formats.typed import categorical_columns, frame_table
-from unsee.validation import as_generator, as_matrix, check_number
+from unsee.validation import as_generator, check_number
 
 
 def audit(
@@ -57,7 +54,7 @@ def audit(
         The attribute. Of several columns, each is probed alone and inside the others' groups.
     transformer
         Any scikit-learn transformer or pipeline. Copies of it are fitted without the tested rows,
-        and get `y`, and `sensitive_features` and `within` if they take them.
+        and get `y`, and `sensitive_features`, `within` and `target` if they take them.
     result
         A finished map or table of the same rows, to compare with `X`.
     show
@@ -91,8 +88,8 @@ def audit(
         raise InputError("Give a transformer or its finished result, not both.")
     features, warnings = _read_input(X, transformer, feature_names, result)
     n_rows = len(features.X)
-    given = {"y": y, "sensitive_features": sensitive_features, "within": within}
-    warnings += warn_of_indexes(X, **given, show=show, target=target, ids=ids, result=result)
+    given = {"y": y, "sensitive_features": sensitive_features, "within": within, "target": target}
+    warnings += warn_of_indexes(X, **given, show=show, ids=ids, result=result)
     if result is not None:
         result = _read_result(result, n_rows, warnings)
     data = AuditData(
@@ -120,7 +117,7 @@ def _read_input(
     warnings: list[str] = []
     # A method takes categories of numbers for numbers, and so does the audit of its result.
     is_alone = transformer is None and result is None and names is None
-    if isinstance(matrix := _read_data(X, "X", warnings, by_type=is_alone), Features):
+    if isinstance(matrix := read_data(X, "X", warnings, by_type=is_alone), Features):
         if names is not None:
             raise InputError("A table with text or gaps keeps its own names. Omit feature_names.")
         return matrix, warnings
@@ -133,24 +130,6 @@ def _read_input(
     return Features.of(matrix, None if names is None else [owner_of(str(n)) for n in names]), []
 
 
-def _read_data(
-    given: Any, argument: str, warnings: list[str], *, by_type: bool
-) -> Floats | Features:
-    """A matrix; or the features of a table with text, gaps, or if `by_type` categorical columns."""
-    categories = categorical_columns(given)
-    if not (categories and by_type):
-        try:
-            return as_matrix(given, argument)
-        except InputError:
-            is_plain = type(given) is np.ndarray and given.ndim == 2 and given.dtype.kind in "fOU"
-            if not (is_plain or column_names(given)) or not len(given):
-                raise
-    scan = scan_file(frame_table(given, argument), categories=categories, for_audit=True)
-    features, unprobed = table_features(scan)
-    warnings += unprobed
-    return features
-
-
 def _read_seed(random_state: Any) -> int:
     """The seed as a whole number, which the report can name."""
     rng = as_generator(random_state)
@@ -158,7 +137,7 @@ def _read_seed(random_state: Any) -> int:
 
 
 def _read_result(given: Any, n_rows: int, warnings: list[str]) -> Floats | Features:
-    result = _read_data(given, "result", warnings, by_type=False)
+    result = read_data(given, "result", warnings, by_type=False)
     if (found := len(result.X if isinstance(result, Features) else result)) != n_rows:
         raise InputError(
             f"result has {found} rows, but X has {n_rows}. Give the same rows, in order."

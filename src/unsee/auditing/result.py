@@ -12,6 +12,7 @@ from unsee.probing.data import AuditData
 from unsee.probing.features import Features
 from unsee.probing.findings import Conclusion, Measurements, Verdict
 from unsee.probing.rules import least_limit
+from unsee.report.distributions import compare_columns
 from unsee.report.text import prose_lines, table_lines
 from unsee.tables.writer import check_writable, replacing
 from unsee.validation import check_flag
@@ -89,8 +90,20 @@ def as_page(
     data, found = audit._data, audit._found
     gallery = make_gallery(data, audit._result, found.regions, is_map=audit._is_map)
     settings = {"Audited": audit._subject, **(settings or {})}
+    distributions = {
+        label.name: compare_columns(data.features, audit._result, label)
+        for label in data.labels.hidden
+        if audit._result is not None and not audit._is_map
+    }
     return render_page(
-        data, found, audit._conclusion, gallery, settings=settings, reading=reading, rows=rows
+        data,
+        found,
+        audit._conclusion,
+        gallery,
+        distributions=distributions,
+        settings=settings,
+        reading=reading,
+        rows=rows,
     )
 
 

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from unsee.arrays import Floats
 from unsee.auditing.panels import plain_map
+from unsee.auditing.reading import read_data
 from unsee.auditing.result import Audit
 from unsee.errors import InputError
 from unsee.estimators.base import Estimator
@@ -28,21 +29,31 @@ def audit_result(data: AuditData, result: Features | Floats | None, n_jobs: int 
 
 
 def audit_transformer(
-    data: AuditData, transformer: Any, X: Any, given: dict[str, Any], n_jobs: int | None
+    data: AuditData,
+    transformer: Any,
+    X: Any,
+    given: dict[str, Any],
+    n_jobs: int | None,
+    *,
+    with_groups: bool = False,
 ) -> Audit:
-    """Audit copies of `transformer`, fitted on `X` and on `y`, `sensitive_features` and `within`.
+    """Audit copies of `transformer`, fitted on `X` and on the labels that it takes.
 
     Other libraries get those arguments as `given`. unsee's own estimators get the labels of
-    `data`, since a fold alone may suggest another kind of label.
+    `data`, since a fold alone may suggest another kind of label. `with_groups` leaves out the
+    rows that come without their group.
     """
     steps, labels, name = leaves(transformer), data.labels, type(transformer).__name__
     is_own = [isinstance(step, Estimator) for step in steps]
     if any(is_own):
         hidden, within = list(labels.hidden), list(labels.within) or None
-        given = given | {"sensitive_features": hidden, "within": within}
+        target = list(labels.target) or None
+        given = given | {"sensitive_features": hidden, "within": within, "target": target}
     y = (list(labels.kept) or None) if all(is_own) else given["y"]  # Every step gets `y`.
     metadata = {key: value for key, value in given.items() if key != "y" and value is not None}
-    refitter = Refitter(transformer, X, y, metadata, len(data.X))
+    by_type = data.features.is_table
+    read = partial(read_data, argument="The transformer's result", warnings=[], by_type=by_type)
+    refitter = Refitter(transformer, X, y, metadata, len(data.X), read, with_groups)
     if isinstance(traits := getattr(steps[-1], "traits", None), Traits):
         data = replace(data, traits=traits)
     # With the attribute itself among the features, nothing could be easier to read afterwards.

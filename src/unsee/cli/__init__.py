@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from unsee.cli import apply, audit, demo, project, separable
+from unsee.cli import apply, audit, demo, project, repair, separable
 from unsee.cli.map import map_file
 from unsee.cli.terminal import plain_warnings, print_note
 from unsee.errors import ImpossibleError, InputError
@@ -57,6 +57,7 @@ def _app() -> App:
         suppress_keyboard_interrupt=False,
     )
     app.command(demo.demo)
+    app.command(repair.repair)
     app.command(map_file, name="map")
     app.command(project.project)
     app.command(apply.apply)

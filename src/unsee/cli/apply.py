@@ -37,6 +37,7 @@ def apply(
 
     from unsee.cli.running import print_reading, read_options, write_result
     from unsee.estimators.base import Method
+    from unsee.estimators.fair_repair import FairRepair
     from unsee.estimators.table_encoder import recipe_of
     from unsee.loading.files import scan_like
     from unsee.modelfile import load
@@ -44,12 +45,15 @@ def apply(
     from unsee.tables.writer import check_output
 
     check_output(out, file, model)
-    if not isinstance(pipeline := load(model), Pipeline):
+    if isinstance(pipeline := load(model), FairRepair):
+        method, recipe = pipeline, pipeline.recipe
+    elif isinstance(pipeline, Pipeline):
+        method, recipe = pipeline[1], recipe_of(pipeline[0])
+    else:
         raise InputError(
             f"{model} holds a {type(pipeline).__name__} alone, which does not say how to read a "
             "file. Save a Pipeline of a TableEncoder and an estimator, or use it from Python."
         )
-    method, recipe = pipeline[1], recipe_of(pipeline[0])
     if not isinstance(method, Method):
         raise InputError(f"A {type(method).__name__} cannot take new rows. Fit a FairMap.")
     if "n_jobs" in method.get_params():
@@ -61,6 +65,9 @@ def apply(
         scan.client = client
         print_reading(scan)
         if groups and not scan.roles.hidden:
-            print_note(f"Without {listed(groups)} in the file, it is hidden less well.")
+            effect = (
+                "more cells change" if isinstance(method, FairRepair) else "it is hidden less well"
+            )
+            print_note(f"Without {listed(groups)} in the file, {effect}.")
         done = write_result(method, scan, method.transform_chunk, out)
     print_result(f"{done} To check what it reveals, run unsee audit.")

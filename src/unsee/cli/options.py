@@ -66,6 +66,15 @@ MaxLeakage: TypeAlias = Annotated[
         converter=_auc,
     ),
 ]
+OptionalLeakage: TypeAlias = Annotated[
+    float | None,
+    Parameter(
+        help="Add as little noise as keeps the AUC of held-out rows below this: 0.5 is chance.",
+        group=METHOD,
+        metavar="AUC",
+        converter=_auc,
+    ),
+]
 Target: TypeAlias = Annotated[
     list[str] | None,
     Parameter(

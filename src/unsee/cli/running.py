@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
@@ -15,9 +16,11 @@ from unsee.auditing.result import Audit
 from unsee.auditing.run import audit_result, audit_transformer
 from unsee.cli.audit_output import check_outputs, write_audit
 from unsee.cli.options import AuditOutputs, ColumnOptions, FitOptions, LayoutOptions, ReadingOptions
+from unsee.cli.repairing import as_table, audited_width, check_format, write_repaired
 from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError, UnseeError
 from unsee.estimators.base import Method
+from unsee.estimators.fair_repair import FairRepair
 from unsee.estimators.table_encoder import encoder_of
 from unsee.labels import read_ids
 from unsee.loading.files import scan_file
@@ -31,6 +34,7 @@ from unsee.progress import report
 from unsee.roles import Labels
 from unsee.streaming.chunks import Chunk, ChunkFunction
 from unsee.streaming.cluster import connected
+from unsee.tables.codes import is_coded
 from unsee.tables.encoding import Encoding
 from unsee.tables.table import ReadOptions
 
@@ -57,17 +61,15 @@ def run_method(
     check_outputs(outputs, file, columns.labels, out=fit.out, model=fit.model)
     with showing_progress():
         with connected(fit.scheduler) as client, threadpool_limits(fit.jobs):
-            scan = load(file, columns, reading, within, target, needs_groups=needs_groups)
+            how = {"needs_groups": needs_groups, "as_codes": isinstance(method, FairRepair)}
+            scan = load(file, columns, reading, within, target, **how)
             scan.client = client
-            function = method.fit_source(scan)
+            function = _fit(method, scan, fit.out)
             done = [write_result(method, scan, function, fit.out), *method.describe_fit()]
         if method.traits.output == "map" and scan.n_fitted < scan.n_rows:
             print_note(f"The map is fitted on {scan.n_fitted:,} rows. The rest are placed in it.")
         if fit.model is not None:
-            encoder = encoder_of(scan.recipe, scan.table.names)
-            save(Pipeline([("encoder", encoder), ("model", method)]), fit.model)
-            caution = " It holds the fitted rows and any hidden values of theirs."
-            print_note(f"Saved the model to {fit.model}.{caution * method.traits.holds_rows}")
+            _save(method, scan, fit.model)
         if columns.hide and not fit.no_audit:
             with threadpool_limits(fit.jobs):
                 audit = _audit_method(method, function, scan, fit, max_leakage)
@@ -88,6 +90,7 @@ def load(
     *,
     needs_groups: bool = True,
     for_audit: bool = False,
+    as_codes: bool = False,
 ) -> Scan:
     """Survey a file as the options say, and print how it was read."""
     if needs_groups and not columns.hide:
@@ -95,7 +98,9 @@ def load(
     report("Reading", 0, 1)
     kinds = {key: getattr(reading, key) for key in ("numbers", "categories", "scale")}
     roles: dict[str, Any] = asdict(columns) | {"within": within or (), "target": target or ()}
-    scan = scan_file(file, read_options(reading), for_audit=for_audit, **roles, **kinds)
+    scan = scan_file(
+        file, read_options(reading), for_audit=for_audit, as_codes=as_codes, **roles, **kinds
+    )
     print_reading(scan)
     return scan
 
@@ -113,6 +118,8 @@ def print_reading(scan: Scan) -> None:
 
 def write_result(method: Method, scan: Scan, function: ChunkFunction, out: Path) -> str:
     """Write `function` of every row, as the method's kind of output. Returns a line on that."""
+    if isinstance(method, FairRepair) and is_coded(scan.recipe.encoding):
+        return write_repaired(method, scan, function, out)
     encoding, rows = scan.recipe.encoding, counted(scan.n_rows, "row")
     if method.traits.output == "features":
         scan.write(out, encoding.feature_names, partial(_in_own_units, encoding, function))
@@ -141,23 +148,51 @@ def warn_of_order(labels: Labels) -> None:
         print_note(f"Warning: {warning}")
 
 
+def _fit(method: Method, scan: Scan, out: Path) -> ChunkFunction:
+    if not isinstance(method, FairRepair):
+        return method.fit_source(scan)
+    check_format(scan, out)
+    return method.fit_file(scan, scan.recipe, is_array=scan.table.shape != "table")
+
+
+def _save(method: Method, scan: Scan, path: Path) -> None:
+    if isinstance(method, FairRepair):
+        save(method, path)
+        caution = f" {method.describe_contents()}"
+    else:
+        encoder = encoder_of(scan.recipe, scan.table.names)
+        save(Pipeline([("encoder", encoder), ("model", method)]), path)
+        caution = " It holds the fitted rows and any hidden values of theirs."
+        caution *= method.traits.holds_rows
+    print_note(f"Saved the model to {path}.{caution}")
+
+
 def _audit_method(
     method: Method, function: ChunkFunction, scan: Scan, fit: FitOptions, max_leakage: float
 ) -> Audit:
     """A map is audited as it was drawn. Features are audited on rows that a refit never saw."""
     is_map = method.traits.output == "map"
-    size = scan.n_fitted if is_map else max(_AUDITED_CELLS // method.n_features_in_, _AUDITED_ROWS)
+    width = audited_width(scan) if isinstance(method, FairRepair) else method.n_features_in_
+    size = scan.n_fitted if is_map else max(_AUDITED_CELLS // width, _AUDITED_ROWS)
     # Placed rows leak more than fitted ones, so the sample must not be the fit's own.
     rows, n_jobs = scan.sample(size, fit.seed + 1), fit.jobs or -1
-    features = Features.of(rows.X, owners(scan.recipe.encoding))
+    is_table = isinstance(method, FairRepair) and method.kind_ == "table"
+
+    def read(X: Floats) -> tuple[Any, Features]:
+        return as_table(scan, X) if is_table else (X, Features.of(X, owners(scan.recipe.encoding)))
+
+    X, features = read(rows.X)
     data = replace(audit_data(scan, rows, features, fit.seed, max_leakage), traits=method.traits)
     warn_of_order(data.labels)
     if not is_map:
         try:
-            return audit_transformer(data, method, data.X, {}, n_jobs)
+            copy = clone(method)
+            if isinstance(method, FairRepair):
+                copy.set_params(kind=method.kind_)
+            return audit_transformer(data, copy, X, {}, n_jobs, with_groups=True)
         except UnseeError as error:
             print_note(f"Warning: A refit failed, so the output is audited as it is: {error}")
-    return audit_result(data, function(rows), n_jobs)
+    return audit_result(data, read(function(rows))[1] if is_table else function(rows), n_jobs)
 
 
 def _in_own_units(encoding: Encoding, function: ChunkFunction, chunk: Chunk) -> Floats:

@@ -11,6 +11,7 @@ from unsee.loading import remarks
 from unsee.loading.scan import Scan
 from unsee.messages import listed, option
 from unsee.roles import Roles
+from unsee.tables.codes import fit_codes
 from unsee.tables.columns import Categories, Column, survey
 from unsee.tables.encoding import Encoding
 from unsee.tables.joining import join_labels
@@ -42,11 +43,13 @@ def scan_file(
     categories: Sequence[str] = (),
     scale: bool | None = None,
     for_audit: bool = False,
+    as_codes: bool = False,
 ) -> Scan:
     """Survey `file` and fit an encoding to it, in bounded memory.
 
     Each argument means what the flag of its name does. A `within` column stays a feature.
     `for_audit` allows many hidden groups and no features, and leaves numbers in their own units.
+    `as_codes` makes one feature of each column, from which its cells can be restored.
     """
     table = open_table(file, options) if isinstance(file, Path) else file
     given_names = tuple(table.names) if options.names else ()
@@ -76,12 +79,12 @@ def scan_file(
         features, aside = choose_features([columns[name] for name in candidates], forced)
         summary += dict.fromkeys(remarks.on_labels(roles, kinds, for_audit=for_audit))
         summary += remarks.on_set_aside(aside, for_audit=for_audit)
-        if scale is None and is_vectors and not for_audit:
+        if scale is None and is_vectors and not (for_audit or as_codes):
             summary.append(f"Vectors are not standardised. If they must be, add {option('scale')}.")
         scale = not for_audit and (not is_vectors if scale is None else scale)
         encoding = Encoding((), False)
         if features or not (for_audit and aside):
-            encoding = Encoding.fit(features, scale=scale)
+            encoding = fit_codes(features) if as_codes else Encoding.fit(features, scale=scale)
     summary += remarks.on_columns(table, encoding, features, columns.values(), for_audit=for_audit)
     copied = (*names.kept, *names.shown, *names.target)
     return Scan(

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from unsee.labels import MAX_GROUPS, are_codes
 from unsee.messages import counted, listed, option
 from unsee.roles import Roles
+from unsee.tables.codes import is_coded
 from unsee.tables.columns import Categories, Column, Numbers
 from unsee.tables.encoding import MAX_CATEGORIES, Encoding
 from unsee.tables.labelling import LabelColumn
@@ -69,15 +70,18 @@ def on_columns(
     categories = [column for column in features if isinstance(column, Categories)]
     n_features = counted(len(encoding.feature_names), "feature")
     yield f"Read {counted(table.n_rows, 'row')} of {table.source}, with {n_features}."
+    is_lossy = not is_coded(encoding)
     remarks: dict[str, Collection[Column]] = {
         "Numbers": numbers,
         "Categories": categories,
         "Words among numbers count as missing in": [
             column for column in columns if isinstance(column, Numbers) and column.n_strays
         ],
-        "Missing numbers are filled with the mean in": [c for c in numbers if c.n_missing],
+        "Missing numbers are filled with the mean in": [
+            column for column in numbers if column.n_missing and is_lossy
+        ],
         f"Categories past the {MAX_CATEGORIES} commonest count as one in": [
-            column for column in categories if len(column.levels) > MAX_CATEGORIES
+            column for column in categories if len(column.levels) > MAX_CATEGORIES and is_lossy
         ],
         "Spellings that differ in case or a full stop count as one in": [
             column

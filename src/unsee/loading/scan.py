@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from unsee.arrays import Ints
+from unsee.arrays import Floats, Ints
 from unsee.labels import Label, concatenate
 from unsee.progress import report
 from unsee.roles import Labels, Roles, concatenate_labels
@@ -114,8 +114,17 @@ class Scan:
         cells = pl.concat(chunk.cells[self.id] for chunk in self.table.chunks([self.id]))
         return cells.gather(numbers).alias(self.id)
 
-    def write(self, path: Path, names: Sequence[str], function: ChunkFunction) -> None:
-        """Write the IDs, `function` of the rows under `names`, and the copied columns."""
+    def write(
+        self,
+        path: Path,
+        names: Sequence[str],
+        function: ChunkFunction,
+        typed: Callable[[Floats], Sequence[pl.Series]] = lambda _: (),
+    ) -> None:
+        """Write the IDs, `function` of the rows under `names`, and the copied columns.
+
+        `typed` may turn a result into the columns of a table.
+        """
         check_output(path, *self.inputs)
         waiting: deque[list[pl.Series]] = deque()
 
@@ -129,7 +138,7 @@ class Scan:
             for result in map_on_cluster(function, chunks(), self.client):
                 report("Writing", done := done + len(result), self.n_rows)
                 ids, *copied = waiting.popleft()
-                yield Block(ids, names, result, copied)
+                yield Block(ids, names, result, copied, typed(result))
 
         write_blocks(path, blocks(), self.n_rows, self.table.shape)
 

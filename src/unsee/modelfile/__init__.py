@@ -17,7 +17,8 @@ def save(model: Any, path: str | PathLike[str]) -> None:
     """Write a fitted unsee estimator to one file, whole or not at all.
 
     `model` may also be a `Pipeline` of a `TableEncoder` and one, whose file `unsee apply` takes.
-    The file of a `FairMap` holds its training rows and their groups: guard it like the data.
+    The file of a `FairMap` holds its training rows and their groups: guard it like the data. That
+    of a `FairRepair` holds no rows, but may hold each column's values and how often they occur.
     """
     steps = model.steps if isinstance(model, Pipeline) else [(None, model)]
     encoded = len(steps) == 2 and type(steps[0][1]) is TableEncoder
@@ -40,7 +41,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """Read a saved model. One that a command saved is a pipeline, which takes a data frame."""
+    """Read a saved model. One that a command saved takes a data frame with the file's columns."""
     document, arrays = read_archive(Path(path))
     unpacker = Unpacker(arrays)
     try:

@@ -13,13 +13,14 @@ from unsee.errors import InputError
 from unsee.estimators.base import Estimator
 from unsee.estimators.fair_map import FairMap
 from unsee.estimators.fair_projection import FairProjection
+from unsee.estimators.fair_repair import FairRepair
 from unsee.estimators.nerv import ConditionalNeRV, FairNeRV, NeRV
 from unsee.estimators.table_encoder import TableEncoder
 from unsee.modelfile.codec import Damage, Packer, Unpacker
 
 KINDS: dict[str, type[Estimator]] = {
     kind.__name__: kind
-    for kind in (FairProjection, FairMap, FairNeRV, ConditionalNeRV, NeRV, TableEncoder)
+    for kind in (FairRepair, FairProjection, FairMap, FairNeRV, ConditionalNeRV, NeRV, TableEncoder)
 }
 """Every class that can be saved."""
 

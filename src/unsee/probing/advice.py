@@ -38,9 +38,9 @@ def advise(verdict: Verdict, own: Measurements, data: AuditData, folds: Folds) -
         for advice in (text for leak, text in data.traits.advice.items() if leak in leaks):
             yield re.sub(r"\{(\w+)\}", lambda name: option(name[1]), advice)
     elif not folds.before and not (own.columns and own.columns[0].name in set_aside):
-        project = phrase(command="unsee project", python="FairProjection")
+        repair = phrase(command="unsee repair", python="FairRepair")
         draw = phrase(command="unsee map", python="FairMap")
-        yield f"{project} hides it from linear models, and {draw} draws a map that mixes groups."
+        yield f"{repair} makes the groups alike, and {draw} draws a map that mixes them."
     elif folds.before:
         yield "This result does not hide it. Do not pass it on as anonymous."
     if moved := [column.name for column in carriers(own)][:N_NAMED_COLUMNS]:

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from unsee.arrays import Bools, Floats, Ints
+from unsee.labels import Label
 from unsee.probing.rounding import is_rounded, precision, residues
 from unsee.probing.tokens import Codes, Tokens
 from unsee.tables.vector_cells import vector_of
@@ -43,7 +44,8 @@ class Features:
     """A finite matrix `X` with its input columns. Some of those may have no features in `X`.
 
     `blanks` counts each row's missing cells. If `is_table`, the columns are in their own units.
-    `matches` says for pairs of text columns in which rows one holds the other.
+    `matches` says for pairs of text columns in which rows one holds the other, and `cells` has a
+    table's features as they were before their encoding.
     """
 
     X: Floats
@@ -51,6 +53,7 @@ class Features:
     blanks: Ints | None = None
     is_table: bool = False
     matches: Mapping[tuple[str, str], Bools] = field(default_factory=dict)
+    cells: Mapping[str, Label] = field(default_factory=dict)
 
     @classmethod
     def of(cls, X: Floats, owners: Sequence[str] | None = None) -> "Features":
@@ -127,6 +130,10 @@ class Features:
         ranks = range(2, min(N_NEAREST + 1, len(self.X)) + 1)
         distances, neighbors = self._tree.query(self.positions[rows], ranks)
         return distances.astype(np.float32), neighbors.astype(np.int32)
+
+
+Result: TypeAlias = Features | Floats
+"""A method's output: a table that has been read, or a matrix."""
 
 
 def owner_of(feature_name: str) -> str:

@@ -9,13 +9,13 @@ import numpy as np
 from unsee.arrays import Bools, Floats, Ints
 from unsee.labels import Classes, Label, as_classes
 from unsee.probing.data import AuditData
-from unsee.probing.features import Features
+from unsee.probing.features import Features, Result
 from unsee.progress import report
 
 MAX_FIT_ROWS = 100_000
 """The most rows that a transformer, or a linear probe, is fitted on."""
 
-Refit: TypeAlias = Callable[[Ints], tuple[dict[bool | None, Floats], Floats | None]]
+Refit: TypeAlias = Callable[[Ints], tuple[dict[bool | None, Result], Floats | None]]
 """Fit a new transformer on some rows. Gives its result for every row, by whether new rows were
 given their groups (None if it never uses them), and any scores that it keeps."""
 
@@ -103,7 +103,7 @@ class Folds:
         )
 
 
-def folds_of_result(data: AuditData, result: Features | Floats | None) -> Folds:
+def folds_of_result(data: AuditData, result: Result | None) -> Folds:
     """For a finished `result` of the features, or with None for the features as they stand."""
 
     def folds(features: Features) -> list[Fold]:
@@ -167,7 +167,7 @@ def _row_limit(features: Features) -> int:
     return int(np.clip(_MAX_CELLS // features.X.shape[1], _MIN_ROWS, _MAX_ROWS))
 
 
-def _is_map(data: AuditData, result: Features | Floats, *, is_finished: bool) -> bool:
+def _is_map(data: AuditData, result: Result, *, is_finished: bool) -> bool:
     """As the method declares. Without a declaration, only the result's width can tell."""
     if data.traits:
         return data.traits.output == "map"
@@ -176,7 +176,7 @@ def _is_map(data: AuditData, result: Features | Floats, *, is_finished: bool) ->
     return Features(result).is_low_dimensional and (is_finished or result.shape != data.X.shape)
 
 
-def _as_result(data: AuditData, result: Features | Floats, is_map: bool) -> Features:
+def _as_result(data: AuditData, result: Result, is_map: bool) -> Features:
     """A matrix as wide as the input has the input's columns, unless it is a map."""
     if not isinstance(result, Features):
         owners = {place: c.name for c in data.features.columns for place in c.features}

@@ -15,21 +15,27 @@ from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_objec
 
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError, UnseeWarning
-from unsee.frames import column_names
+from unsee.frames import column_names, stack_rows
 from unsee.labels import Label
+from unsee.probing.features import Result
 from unsee.progress import listening
 from unsee.validation import as_matrix
 
 
 @dataclass(frozen=True)
 class Refitter:
-    """A transformer and its arguments, as the user gave them. Neither is ever changed."""
+    """A transformer and its arguments, as the user gave them. Neither is ever changed.
+
+    `read` turns an output into what the probes take. If `with_groups`, new rows always get theirs.
+    """
 
     transformer: Any
     X: Any
     y: Any
     metadata: dict[str, Any]
     n_rows: int
+    read: Callable[[Any], Result]
+    with_groups: bool = False
 
     def __post_init__(self) -> None:
         has = [hasattr(self.transformer, name) for name in ("fit", "transform", "fit_transform")]
@@ -48,24 +54,35 @@ class Refitter:
     def places_new_rows(self) -> bool:
         return hasattr(self.transformer, "transform")
 
-    def fit_all(self) -> Floats:
+    def fit_all(self) -> Result:
         """The result of one fit on every row."""
-        return self._fit(clone(self.transformer, safe=False), np.arange(self.n_rows))
+        return self.read(self._fit(clone(self.transformer, safe=False), np.arange(self.n_rows)))
 
-    def refit(self, rows: Ints) -> tuple[dict[bool | None, Floats], Floats | None]:
+    def refit(self, rows: Ints) -> tuple[dict[bool | None, Result], Floats | None]:
         """The `Refit` on `rows`. If `transform` may use the groups, it is called both ways."""
         model = clone(self.transformer, safe=False)
         others = np.setdiff1d(np.arange(self.n_rows), rows, assume_unique=True)
-        results = {}
+        results, order = {}, np.argsort(np.append(rows, others))
         with quietly():
             fitted = self._fit(model, rows)
-            for way in _ways(model):
-                result = results[way] = np.empty((self.n_rows, fitted.shape[1]), fitted.dtype)
-                result[rows] = fitted
+            for way in _ways(model)[-1 if self.with_groups else 0 :]:
+                parts = [fitted]
                 if len(others):
-                    result[others] = _checked(self._transform(model, others, bool(way)), others)
-        normals = getattr(leaves(model)[-1], "kept_normals_", ())
-        return results, result @ np.transpose(normals) if len(normals) else None
+                    parts.append(_checked(self._transform(model, others, bool(way)), others))
+                result = results[way] = self.read(_safe_indexing(stack_rows(parts), order))
+            return results, self._kept_scores(model, result)
+
+    def _kept_scores(self, model: Any, result: Result) -> Floats | None:
+        """What the method leaves as it is for the sake of kept labels, if it says so."""
+        *earlier, last = leaves(model)
+        if len(normals := getattr(last, "kept_normals_", ())):
+            return np.asarray(result) @ np.transpose(normals)
+        if not (hasattr(last, "kept_scores") and last.keep_y and self.y is not None):
+            return None
+        X = self.X
+        for step in earlier:
+            X = step.transform(X) if hasattr(step, "transform") else X
+        return last.kept_scores(X)
 
     def _transform(self, model: Any, rows: Ints, with_groups: bool) -> Any:
         """A pipeline's steps are called one by one if they are to get the groups."""
@@ -75,7 +92,7 @@ class Refitter:
                 X = step.transform(X, **self._named(step.transform, rows, not with_groups))
         return X
 
-    def _fit(self, model: Any, rows: Ints) -> Floats:
+    def _fit(self, model: Any, rows: Ints) -> Any:
         X, y, metadata = _take(self.X, rows), _take(self.y, rows), self._for_fit(model, rows)
         if hasattr(model, "fit_transform"):
             return _checked(model.fit_transform(X, y, **metadata), rows)
@@ -140,8 +157,10 @@ def _take(given: Any, rows: Ints) -> Any:
     return _safe_indexing(given.tocsr() if hasattr(given, "tocsr") else given, rows)
 
 
-def _checked(output: Any, rows: Ints) -> Floats:
-    result = as_matrix(output, "The transformer's result")
+def _checked(output: Any, rows: Ints) -> Any:
+    """A data frame as it is, and anything else as a matrix."""
+    is_table = column_names(output) or (type(output) is np.ndarray and output.ndim == 2)
+    result = output if is_table else as_matrix(output, "The transformer's result")
     if len(result) != len(rows):
         raise InputError(
             f"The transformer made {len(result)} rows of {len(rows)}. It must keep every row."

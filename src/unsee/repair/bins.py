@@ -57,6 +57,12 @@ class Bins:
         known = np.bincount(self.codes, self.counts).astype(int)
         return np.append(known, self.n_missing) if self.n_missing else known
 
+    @cached_property
+    def pooled(self) -> int | None:
+        """The bin that several rare categories share, if there is one."""
+        is_shared = not self.is_ordered and len(self.values) > self.codes.max(initial=0) + 1
+        return int(self.codes.max()) if is_shared else None
+
     @property
     def n_ordered(self) -> int:
         """How many of the first bins lie on a scale."""

@@ -1,9 +1,9 @@
-"""Find the columns whose exact values could reveal what their bins no longer do.
+"""Find the columns of numbers whose exact values could reveal what their bins no longer do.
 
 A cell that stays in its bin keeps its value. In these columns it is drawn anew inside the bin.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.stats import rankdata
@@ -22,7 +22,8 @@ def revealing_details(
 ) -> Bools:
     """For rows with group `indicators`, of which their bins leave the `residuals` unexplained."""
     is_revealing = np.zeros(len(columns), bool)
-    coarse = [place for place, bins in enumerate(columns) if len(bins.values) > len({*bins.codes})]
+    ordered = [place for place, bins in enumerate(columns) if bins.is_ordered]
+    coarse = [place for place in ordered if len(columns[place].values) > columns[place].n_ordered]
     for place in coarse:
         values, own = np.nan_to_num(X[:, place]), codes[:, place]
         centred = [each - _means(own, each)[own] for each in (indicators, residuals)]
@@ -31,28 +32,22 @@ def revealing_details(
             for cells in _partitions(values, own, columns[place])
             for each in centred
         )
-    if numbers := [place for place in coarse if columns[place].is_ordered]:
-        ordered = [place for place, bins in enumerate(columns) if bins.is_ordered]
+    if coarse:
         related = _in_relations(X[:, ordered], codes[:, ordered], residuals)
-        is_revealing[numbers] |= related[np.isin(ordered, numbers)]
+        is_revealing[coarse] |= related[np.isin(ordered, coarse)]
     return is_revealing
 
 
-def _partitions(values: Floats, codes: Ints, bins: Bins) -> Iterator[Floats | Ints]:
+def _partitions(values: Floats, codes: Ints, bins: Bins) -> list[Floats | Ints]:
     """Ways to sort cells more finely: by value, by their place in the bin, and by last digits."""
-    yield values
-    if bins.is_ordered:
-        ranks = rankdata(values) + len(values) * codes
-        places = (rankdata(ranks) - (np.bincount(codes).cumsum() - np.bincount(codes))[codes]) - 0.5
-        parts = (places / np.bincount(codes)[codes] * _N_PARTS).astype(int)
-        yield parts
-        yield codes * _N_PARTS + parts
-        with np.errstate(over="ignore", invalid="ignore"):
-            digits = np.nan_to_num(np.round(values * 10.0 ** (bins.decimals or 0)) % 10)
-            decimals = range(-_MAX_DIGITS, _MAX_DIGITS + 1)
-            rounding = sum(np.isclose(np.round(values, k), values, 1e-7, 0) for k in decimals)
-        yield digits
-        yield np.asarray(rounding)
+    sizes = np.bincount(codes)
+    places = rankdata(rankdata(values) + len(values) * codes) - (sizes.cumsum() - sizes)[codes]
+    parts = ((places - 0.5) / sizes[codes] * _N_PARTS).astype(int)
+    with np.errstate(over="ignore", invalid="ignore"):
+        digits = np.nan_to_num(np.round(values * 10.0 ** (bins.decimals or 0)) % 10)
+        decimals = range(-_MAX_DIGITS, _MAX_DIGITS + 1)
+        rounding = np.sum([np.isclose(np.round(values, k), values, 1e-7, 0) for k in decimals], 0)
+    return [values, parts, codes * _N_PARTS + parts, digits, rounding]
 
 
 def _agreement(cells: Floats | Ints, residuals: Floats) -> float:

@@ -19,12 +19,14 @@ class Groups:
     """Each row's group, or `MISSING`, and its weight.
 
     `factors` has a row for each group. Groups with the same code in one of its columns share what
-    is learnt: those of one sex, for example, or of neighbouring ages.
+    is learnt: those of one sex, for example, or of neighbouring ages. A χ² divergence between these
+    groups, times `strength`, is about that between the true ones.
     """
 
     codes: Ints
     weights: Floats
     factors: Ints
+    strength: float = 1.0
 
     @classmethod
     def of(cls, hidden: Sequence[Classes], combinations: Ints) -> "Groups":
@@ -38,7 +40,7 @@ class Groups:
         return cls(codes, np.ones(len(codes)), np.column_stack(factors))
 
     def select(self, rows: Rows) -> "Groups":
-        return Groups(self.codes[rows], self.weights[rows], self.factors)
+        return Groups(self.codes[rows], self.weights[rows], self.factors, self.strength)
 
     @property
     def n_groups(self) -> int:
@@ -69,7 +71,8 @@ def group_codes(hidden: Sequence[Classes], combinations: Ints) -> Ints:
     stacked = np.column_stack([label.codes for label in hidden])
     distinct, inverse = np.unique(stacked, axis=0, return_inverse=True)
     places = {tuple(row): place for place, row in enumerate(combinations.tolist())}
-    return np.array([places.get(tuple(row), MISSING) for row in distinct.tolist()])[inverse.ravel()]
+    found = np.array([places.get(tuple(row), MISSING) for row in distinct.tolist()], int)
+    return found[inverse.ravel()]
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class PseudoGroups:
         along = np.einsum("ng,kg->nk", residuals * self.scale, self.directions)
         weights = np.maximum(along.max(axis=1), 1e-9)
         factors = np.arange(len(self.directions))[:, None]
-        return Groups(along.argmax(axis=1), weights / weights.mean(), factors)
+        return Groups(along.argmax(axis=1), weights / weights.mean(), factors, weights.mean() ** 2)
 
     def check(self, n_groups: int) -> Iterator[bool]:
         yield self.scale.shape == self.directions.shape[1:] == (n_groups,)

@@ -20,7 +20,7 @@ from unsee.repair.task import Task
 from unsee.repair.vectors import VectorRepair, fit_vectors
 
 _N_FOLDS = 3
-_KERNEL_ROWS = 1500
+_KERNEL_ROWS = 2000
 _SHARPNESS = (1.0, 4.0)
 """Of the Gaussian kernels, over the median squared distance."""
 _RIDGE = 0.2
@@ -80,7 +80,7 @@ def tune_table(
         report("Tuning the noise", done, len(_REDRAWN_SHARES))
         with listening(lambda *_: None):
             own = task.select(fits), share, draws.select(fits)
-            repair = fit_table(X[fits], is_ordered, *own, rng, workers)
+            repair, _ = fit_table(X[fits], is_ordered, *own, rng, workers)
         result = repair.apply(X[tests], groups[tests], draws.select(tests))
         leakage = _trees(result, is_category, groups[tests], rng)
         if leakage <= limit:
@@ -101,7 +101,7 @@ class _Fold:
         cls, X: Floats, task: Task, draws: Draws, local: bool, rows: Bools, rng: np.random.Generator
     ) -> "_Fold":
         with listening(lambda *_: None):
-            repair = fit_vectors(X[rows], task.select(rows), rng, local=local)
+            repair, _ = fit_vectors(X[rows], task.select(rows), rng, local=local)
         known = task.groups.codes != MISSING
         sides = (rng.permutation(np.flatnonzero(side & known)) for side in (rows, ~rows))
         return cls(repair, *(side[:_KERNEL_ROWS] for side in sides))
@@ -131,7 +131,7 @@ class _Fold:
 def _least_noise(
     measure: Callable[[float], float], limit: float, rival: Tuning | None
 ) -> tuple[float, float] | None:
-    """The noise and its leakage, or the most noise if none will do. None if the `rival` is better."""
+    """The noise and its leakage: the most, if none will do. None if the `rival` is as good."""
     if rival is None and (leakage := measure(0)) <= limit:
         return 0.0, leakage
     low, high = 0.0, 1.0 if rival is None else 0.9 * rival.noise

@@ -76,7 +76,7 @@ class GroupModel:
 class TableRepair:
     """Sweeps for rows that come with their group, if any may, and for those that do not.
 
-    The `redrawn` features get a new value even if their bin stays.
+    The `redrawn` features get a new value even if their bin stays, and so do rare categories.
     """
 
     binning: Binning
@@ -108,7 +108,10 @@ class TableRepair:
                 after[rows] = codes
         result, draws = np.array(X, np.float64, order="F"), draws.split(-1)
         for place, bins in enumerate(binning.features):
-            rows = np.flatnonzero((after[:, place] != before[:, place]) | (place in self.redrawn))
+            is_new = (after[:, place] != before[:, place]) | (place in self.redrawn)
+            if place in binning.context:
+                continue
+            rows = np.flatnonzero(is_new | (after[:, place] == bins.pooled))
             uniforms = draws.select(rows).split(place).uniform(1)[:, 0]
             result[rows, place] = bins.draw(after[rows, place], uniforms)
         return result
@@ -142,8 +145,8 @@ def fit_table(
     draws: Draws,
     rng: np.random.Generator,
     workers: Workers,
-) -> TableRepair:
-    """Fit a repair that draws at least the share `redraw` of the cells anew."""
+) -> tuple[TableRepair, Task]:
+    """A repair that draws at least the share `redraw` of the cells anew, and the task it does."""
     binning, task = _fit_binning(X, is_ordered, task, rng)
     codes, groups, width = binning.encode(X), task.groups, X.shape[1]
     output, context = Bins.of_codes(groups.codes, groups.n_groups), codes[:, binning.context]
@@ -165,7 +168,7 @@ def fit_table(
     jobs += [] if task.blind else [partial(fit, groups, rng.spawn(1)[0])]
     blind, *aware = workers.run(jobs)
     redrawn = np.setdiff1d(np.flatnonzero(is_redrawn | (redraw > 0)), binning.context)
-    return TableRepair(binning, redrawn, group_model, pseudo_groups, sum(aware, ()), blind)
+    return TableRepair(binning, redrawn, group_model, pseudo_groups, sum(aware, ()), blind), task
 
 
 def _fit_binning(

@@ -81,7 +81,7 @@ def fit_sweep(
         is_guide = column in plan.guides
         is_shifted = is_guide or (apart @ sizes > _SHIFTED * sizes.sum() and not plan.is_second)
         # More is drawn anew for a group that is further apart, and has fewer rows to learn from.
-        redraw = _REDRAW * scarcity(len(own)) ** 1.5 * apart / np.sqrt(sizes)
+        redraw = _REDRAW * scarcity(len(own)) ** 1.5 * groups.strength * apart / np.sqrt(sizes)
         step = Step(
             column=column,
             inputs=inputs,

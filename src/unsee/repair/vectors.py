@@ -21,6 +21,7 @@ _MAX_ENTRIES = 2**27
 _RANK_TOLERANCE = 1e-8
 _SPARED_NOISE = 0.3
 """The share of the noise that falls along the directions that predict a target."""
+_WIDE = 32
 _DENOISING = 0.25
 """The power of the Wiener filter. It adds no information, and wins back some neighbours."""
 
@@ -147,13 +148,10 @@ class VectorRepair:
         return blurred * np.sqrt(expected / (blurred**2).sum(axis=1))[:, None]
 
 
-_WIDE = 32
-
-
 def fit_vectors(
     X: Floats, task: Task, rng: np.random.Generator, *, local: bool = False
-) -> VectorRepair:
-    """Without noise or marginals, which `with_noise` adds. `local` matches local means too."""
+) -> tuple[VectorRepair, Task]:
+    """A repair and the task it does. `with_noise` completes it. `local` matches local means too."""
     report("Fitting", 0, 3)
     frame, task = _fit_frame(X, task)
     context, groups = frame.context(Z := frame.standardise(X)), task.groups
@@ -178,7 +176,7 @@ def fit_vectors(
     aware = None if task.blind else fit(groups, 1)
     blind = fit(pseudo_groups.assign(residuals), 2)
     spared = directions(rest, list(task.targets)) if rest.size else np.empty((0, 0))
-    return VectorRepair(frame, full, base, pseudo_groups, aware, blind, spared)
+    return VectorRepair(frame, full, base, pseudo_groups, aware, blind, spared), task
 
 
 def _fit_frame(X: Floats, task: Task) -> tuple[Frame, Task]:

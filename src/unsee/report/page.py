@@ -14,6 +14,7 @@ from unsee.probing.findings import Conclusion, Measurements
 from unsee.probing.rules import raised_limit
 from unsee.probing.scoring import CHANCE
 from unsee.report import captions
+from unsee.report.distributions import Distribution
 from unsee.report.gallery import Gallery, f1_curves, row_data, titled_labels
 
 
@@ -28,6 +29,7 @@ def render_page(
     conclusion: Conclusion,
     gallery: Gallery,
     *,
+    distributions: Mapping[str, Sequence[Distribution]],
     settings: Mapping[str, Any],
     reading: Sequence[str],
     rows: bool,
@@ -40,6 +42,7 @@ def render_page(
         hidden=[label.name for label in data.labels.hidden],
         titles=[title for title, _ in titled_labels(data)],
         panels=gallery.panels,
+        distributions=distributions,
         curves=[f1_curves(data, gallery, panel) for panel in gallery.panels],
         settings={**settings, **_settings(data)},
         reading=reading,

@@ -1,7 +1,7 @@
 """Dask arrays and data frames. Dask itself is imported only once one of them turns up."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from operator import add
@@ -99,6 +99,24 @@ class Partitions:
 
         tasks = self._tasks(map_part)
         return array.concatenate([array.from_delayed(t, (n, width), float) for t, n in tasks])
+
+    def converted(self, function: Callable[[Any], Floats]) -> "Partitions":
+        """With `function` of each part in its place."""
+        from dask import delayed
+
+        return replace(self, parts=[delayed(function)(part) for part in self.parts])
+
+    def map_parts(self, function: Callable[[InMemory], Any]) -> Any:
+        """A lazy table of `function` of each part, which keeps its form and its columns."""
+        tasks, width = list(self._tasks(function)), self.columns.shape[1]
+        if column_names(self.columns):
+            from dask import dataframe
+
+            return dataframe.from_delayed([t for t, _ in tasks], self.columns, verify_meta=False)
+        from dask import array
+
+        dtype = np.float32 if self.columns.dtype == np.float32 else np.float64
+        return array.concatenate([array.from_delayed(t, (n, width), dtype) for t, n in tasks])
 
     def _tasks(self, function: Callable[[InMemory], Any]) -> Iterator[tuple[Any, int]]:
         """For each part that has rows: `function` of it, delayed, and their number."""

@@ -7,13 +7,13 @@ import numpy as np
 
 from unsee.arrays import Bools, Floats, Ints
 from unsee.labels import MISSING, Classes, Label
-from unsee.roles import Labels
+from unsee.roles import Labels, Roles
 from unsee.streaming.chunks import Chunk, Source
 
 SAMPLE_ROWS = 100_000
 """How many rows are fitted, by a method that needs them in memory, if not all of them can be."""
 
-_ROWS_PER_CLASS = 500
+_ROWS_PER_CLASS, _ROWS_PER_GROUP = 500, 2000
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,24 @@ def draw(source: Source, size: int, n_rows: int, counts: Ints) -> Sample:
     )
     drawn = Chunk.join(parts)
     return Sample(drawn, 1 / chances(drawn), len(drawn.X) == n_rows)
+
+
+def draw_by_group(source: Source, size: int) -> Chunk:
+    """All rows if there are at most `size`. Else about that many, and more of a rare hidden class.
+
+    A row's chance depends on its first hidden label alone, so no distribution in a group is biased.
+    """
+    n_rows, quota = source.n_rows, _ROWS_PER_GROUP
+    if n_rows <= size:
+        return Chunk.join(source.reduce(lambda chunk: [chunk], add))
+    counts = source.reduce(lambda chunk: count_classes(Roles(chunk.labels.hidden[:1])), add)
+    chances = np.maximum(size / max(counts.sum(), 1), min(quota, size / len(counts)) / (counts + 1))
+    chances = np.append(chances, size / n_rows)  # MISSING is the last.
+
+    def take(chunk: Chunk) -> list[Chunk]:
+        return [chunk.take(row_hashes(chunk.numbers) < chances[_codes(chunk.labels.hidden[0])[0]])]
+
+    return Chunk.join(source.reduce(take, add))
 
 
 def _strata(labels: Labels) -> list[tuple[Ints, int]]:

@@ -14,16 +14,20 @@ from unsee.errors import UnseeWarning
 
 @dataclass(frozen=True)
 class Block:
-    """Rows of a result, with `copies` of input columns. Word vectors omit those; .npy `ids` too."""
+    """Rows of a result, with `copies` of input columns. Word vectors omit those; .npy `ids` too.
+
+    A table's `values` can be `typed`: one series for each, with categories in place of codes.
+    """
 
     ids: pl.Series
     names: Sequence[str]
     values: Floats
     copies: Sequence[pl.Series] = ()
+    typed: Sequence[pl.Series] = ()
 
     def to_frame(self) -> pl.DataFrame:
         """IDs, result and copies as a frame. If names clash, the result's columns keep theirs."""
-        result = list(map(pl.Series, self.names, self.values.T))
+        result = self.typed or list(map(pl.Series, self.names, self.values.T))
         *named, ids = _with_unique_names([*result, *self.copies, self.ids])
         return pl.DataFrame([ids, *named])
 

@@ -17,6 +17,7 @@ from unsee.tables.output import Blocks
 from unsee.tables.table import Shape
 
 _UNWRITTEN = {".xls", ".xlsm", ".ods", ".json", ".npz", ".feather", ".zip", ".html", ".png", ".pdf"}
+_NUMERIC = {".npy", ".bin", ".vec", ".glove"}
 _PACKED = {".xlsx", ".parquet", ".pq"}
 
 
@@ -29,6 +30,14 @@ def check_output(path: Path, *sources: Path | None) -> None:
             "Use .csv, .tsv, .xlsx, .parquet, .jsonl, .npy, .bin or .vec."
         )
     check_writable(path, *sources)
+
+
+def check_holds_text(path: Path) -> None:
+    """Refuse a format that holds numbers only."""
+    if _extension(path)[0] in _NUMERIC:
+        raise InputError(
+            f"{path} cannot hold categories. Use .csv, .tsv, .xlsx, .parquet or .jsonl."
+        )
 
 
 def check_writable(path: Path, *sources: Path | None) -> None:

@@ -1,0 +1,114 @@
+"""An encoding that loses nothing: numbers as they are, categories as codes, and NaN if missing."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from unsee.arrays import Floats, Ints
+from unsee.errors import UnseeWarning
+from unsee.labels import MISSING
+from unsee.messages import listed
+from unsee.tables.columns import Categories, Column, Numbers
+from unsee.tables.encoding import Encoding, OneHot, Scaling
+from unsee.tables.table import CellChunk
+
+_EXACT = 2**53
+_TRUTHS = {"false": False, "true": True}
+
+
+@dataclass(frozen=True)
+class Verbatim(Scaling):
+    """A number as it is. If `is_whole`, it is written without a decimal point."""
+
+    is_whole: bool
+
+    @classmethod
+    def of(cls, column: str, *, is_whole: bool) -> "Verbatim":
+        return cls(column, 0.0, 0.0, 1.0, is_whole)
+
+    def encode(self, column: Numbers, chunk: CellChunk, out: Floats) -> None:
+        out[:, 0] = column.values(chunk)
+
+
+@dataclass(frozen=True)
+class Codes(OneHot):
+    """A category as its place among the `levels`. One that is not there gets the next number."""
+
+    @classmethod
+    def of(cls, column: str, levels: Sequence[str]) -> "Codes":
+        return cls(column, tuple(levels), (), True)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [self.column]
+
+    def look_up(self, texts: Sequence[str]) -> Ints:
+        found = self._features(texts)
+        return np.where(found == MISSING, len(self.levels), found)
+
+    def encode(self, column: Categories, chunk: CellChunk, out: Floats) -> None:
+        out[:, 0] = np.append(self.look_up(column.levels), np.nan)[column.codes(chunk)]
+
+    def warn_of_unseen(self, column: Categories) -> None:
+        is_unseen = self.look_up(column.levels) == len(self.levels)
+        self.warn([level for level, flag in zip(column.levels, is_unseen, strict=True) if flag])
+
+    def warn(self, unseen: Sequence[str]) -> None:
+        if unseen:
+            warnings.warn(
+                f"Column {self.column!r} holds {listed(list(map(repr, unseen)))}, which the model "
+                "has not seen and replaces. If that matters, fit on data that include them.",
+                UnseeWarning,
+                stacklevel=2,
+            )
+
+    def decode(self, codes: Floats) -> pl.Series:
+        """The text of each code. One that is not among the levels is missing."""
+        places = np.nan_to_num(codes, nan=len(self.levels)).astype(np.int64)
+        return pl.Series(self.column, [*self.levels, None], pl.String).gather(places)
+
+
+def fit_codes(columns: Sequence[Column]) -> Encoding:
+    """One feature for each column."""
+    plain = Encoding.fit([c for c in columns if isinstance(c, Numbers)] or columns[:1], scale=False)
+    parts = (
+        Verbatim.of(c.name, is_whole=_fits_integers(c))
+        if isinstance(c, Numbers)
+        else Codes.of(c.name, c.levels)
+        for c in columns
+    )
+    return Encoding(tuple(parts), plain.is_single)
+
+
+def is_coded(encoding: Encoding) -> bool:
+    return all(isinstance(part, Verbatim | Codes) for part in encoding.parts)
+
+
+def to_columns(
+    encoding: Encoding, columns: Sequence[Column], types: Sequence[pl.DataType], values: Floats
+) -> list[pl.Series]:
+    """The reverse of a coded `encoding`, for a file with these `columns` of these `types`."""
+    found = []
+    for part, column, dtype, own in zip(encoding.parts, columns, types, values.T, strict=True):
+        if isinstance(part, Codes):
+            series = part.decode(own)
+            if set(part.levels) == _TRUTHS.keys():
+                series = series.replace_strict(_TRUTHS, return_dtype=pl.Boolean)
+        else:
+            series = pl.Series(part.column, own, nan_to_null=True)
+            is_whole = isinstance(part, Verbatim) and part.is_whole and _fits_integers(column)
+            if dtype.is_float():
+                series = series.cast(dtype)
+            elif is_whole:
+                series = series.cast(pl.Int64)
+        found.append(series)
+    return found
+
+
+def _fits_integers(column: Column) -> bool:
+    return (
+        isinstance(column, Numbers) and column.is_whole and max(-column.low, column.high) < _EXACT
+    )
