@@ -43,7 +43,7 @@ def _explain_ways(own: Measurements) -> Iterator[str]:
             f"groups, and at {best[True]:.2f} with them. The verdict covers both ways."
         )
     elif True in best:
-        yield "The verdict is for new rows that are transformed with their groups, as they must be."
+        yield "The verdict is for new rows that are transformed with their groups."
 
 
 def _explain_no_leak(

@@ -10,7 +10,7 @@ from unsee.labels import Label, as_classes
 from unsee.repair.bins import Bins
 from unsee.repair.network import Examples, Network, as_inputs, train
 
-_PENALTY = 40.0
+PENALTY = 40.0
 _ROWS_PER_PENALTY = 20
 _N_RANGES = 10
 
@@ -21,7 +21,7 @@ def fit_classifier(
     labels: Ints,
     output: Bins,
     rng: np.random.Generator,
-    penalty: float = _PENALTY,
+    penalty: float,
 ) -> Network:
     """A network that predicts the `labels` that are known."""
     known = labels >= 0
@@ -80,7 +80,7 @@ def fit_scores(
     n_classes = len(classes.names)
     is_ordered = bool(classes.cuts) or n_classes <= 2
     output = Bins.of_codes(classes.codes, n_classes, is_ordered=is_ordered)
-    network = fit_classifier(codes, columns, classes.codes, output, rng)
+    network = fit_classifier(codes, columns, classes.codes, output, rng, PENALTY)
     probabilities = predict(network, codes, columns)
     direction = np.arange(n_classes, dtype=np.float64)
     if not is_ordered:

@@ -12,7 +12,7 @@ from unsee.labels import MISSING
 from unsee.parallel import Workers
 from unsee.repair.association import divergences
 from unsee.repair.bins import Bins
-from unsee.repair.classifier import Score, fit_classifier, fit_scores, likeliest_class, predict
+from unsee.repair.classifier import PENALTY, Score, fit_classifier, fit_scores, likeliest_class, predict
 from unsee.repair.detail import revealing_details
 from unsee.repair.draws import Draws
 from unsee.repair.groups import Groups, PseudoGroups
@@ -151,7 +151,7 @@ def fit_table(
     codes, groups, width = binning.encode(X), task.groups, X.shape[1]
     output, context = Bins.of_codes(groups.codes, groups.n_groups), codes[:, binning.context]
     group_model = GroupModel(
-        fit_classifier(codes[:, :width], binning.features, groups.codes, output, rng),
+        fit_classifier(codes[:, :width], binning.features, groups.codes, output, rng, PENALTY),
         fit_classifier(
             context, binning.context_columns, groups.codes, output, rng, _CONTEXT_PENALTY
         ),
@@ -175,7 +175,7 @@ def _fit_binning(
     X: Floats, is_ordered: Sequence[bool], task: Task, rng: np.random.Generator
 ) -> tuple[Binning, Task]:
     """The binning, and the task as it can be done."""
-    n_quantiles = round(min(_N_QUANTILES / scarcity(len(X)) ** 0.22, 1 + len(X) ** 0.5 / 2))
+    n_quantiles = round(min(_N_QUANTILES / scarcity(len(X)) ** 0.4, 1 + len(X) ** 0.5 / 2))
     pairs = zip(X.T, is_ordered, strict=True)
     features = tuple(Bins.fit(x, is_ordered=flag, n_quantiles=n_quantiles) for x, flag in pairs)
     codes, fixed = Binning(features, (), np.empty(0, int)).encode(X), []

@@ -21,8 +21,9 @@ _SHARED_PENALTY, _REPAIRED_PENALTY, _GROUP_PENALTY = 2.0, 20.0, 10.0
 _SECOND_PENALTY = 10.0
 """A factor: what a first sweep leaves is small, and so must the second's corrections be."""
 _REDRAW = 10.0
-_SHIFTED = 0.01
-"""The χ² divergence from which a column moves by quantile: many small steps, not a few jumps."""
+_SHIFTED = 0.2
+"""From this χ² divergence a number moves by quantile: many small steps, not a few jumps. That blurs
+the models' errors, so the threshold falls where rows are scarce."""
 _TILTED_ROWS, _TILT_ROUNDS = 20_000, 10
 
 
@@ -66,6 +67,7 @@ def fit_sweep(
     heads = np.append(np.zeros(len(aim), int), own + 1)
     weights = np.append(np.ones(len(aim)), groups.weights[known])
     design, order = _design(sweep.tokens), [*plan.guides, *plan.features]
+    few = scarcity(len(own))
     for done, column in enumerate(order):
         report(plan.stage, done, len(order))
         related = most_related(real, column, order[len(plan.guides) : done], _MAX_INPUTS)
@@ -79,9 +81,9 @@ def fit_sweep(
         )
         apart, sizes = divergences(repaired[:, column], groups.select(known))
         is_guide = column in plan.guides
-        is_shifted = is_guide or (apart @ sizes > _SHIFTED * sizes.sum() and not plan.is_second)
+        is_shifted = is_guide or (apart @ sizes * few**2 > _SHIFTED * sizes.sum() and not plan.is_second)
         # More is drawn anew for a group that is further apart, and has fewer rows to learn from.
-        redraw = _REDRAW * scarcity(len(own)) ** 1.5 * groups.strength * apart / np.sqrt(sizes)
+        redraw = _REDRAW * few**1.5 * groups.strength * apart / np.sqrt(sizes)
         step = Step(
             column=column,
             inputs=inputs,
@@ -91,8 +93,8 @@ def fit_sweep(
             redraw=np.clip(redraw * (not is_guide), plan.redraw, 1),
             is_maximal=not (bins.is_ordered and is_shifted),
         )
-        few = repaired[:: -(-len(own) // _TILTED_ROWS), inputs]
-        target = step.target(sweep.embed(few, np.zeros(len(few), int), given))
+        some = repaired[:: -(-len(own) // _TILTED_ROWS), inputs]
+        target = step.target(sweep.embed(some, np.zeros(len(some), int), given))
         step = replace(step, tilt=_tilt(target, bins.sizes / bins.sizes.sum()))
         repaired[:, column] = sweep.move(step, repaired, columns, own, draws)
         sweep = replace(sweep, steps=(*sweep.steps, step))
@@ -109,7 +111,7 @@ def _design(tokens: Ints) -> Floats:
 
 def _penalties(n_inputs: int, tokens: Ints, n_rows: int, is_second: bool) -> Floats:
     few, factor = scarcity(n_rows), _SECOND_PENALTY if is_second else 1
-    shared, repaired = _SHARED_PENALTY * few, _REPAIRED_PENALTY * few**0.5 * factor
+    shared, repaired = _SHARED_PENALTY * few, _REPAIRED_PENALTY * few**1.25 * factor
     group = _GROUP_PENALTY * few**1.5 * factor
     counts = [n_inputs, tokens.shape[1], 1, 1, tokens.max(axis=0).sum()]
     return np.repeat([shared, group, shared, repaired, group], counts)
