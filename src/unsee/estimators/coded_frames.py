@@ -12,7 +12,7 @@ from unsee import frames
 from unsee.arrays import Floats
 from unsee.errors import InputError
 from unsee.streaming.partitions import is_dask
-from unsee.tables.codes import Codes, Verbatim
+from unsee.tables.codes import EXACT, Codes, Verbatim
 from unsee.tables.columns import Categories
 from unsee.tables.encoding import Encoding
 from unsee.tables.formats.typed import from_numpy, numbered
@@ -34,15 +34,13 @@ _UNUSABLE = {
 def fit_encoding(X: Any) -> Encoding:
     """By each column's type. Of a Dask frame, the values of its text columns are counted."""
     if (given := frames.column_names(X)) is None:
-        return Encoding(
-            tuple(Verbatim.of(n, is_whole=False) for n in numbered(X.shape[1], "X")), False
-        )
+        return Encoding(tuple(map(Verbatim.of, numbered(X.shape[1], "X"))), False)
     parts: list[Any] = []
     columns = frames.columns(X._meta if is_dask(X) else X)
     for name, (key, column) in zip(unique_names(list(map(str, given))), columns, strict=True):
         is_typed, series = frames.is_categorical(column), _as_polars(column, name)
         if series.dtype.is_numeric() and not is_typed:
-            parts.append(Verbatim.of(name, is_whole=series.dtype.is_integer()))
+            parts.append(Verbatim.of(name, (-EXACT, EXACT) if series.dtype.is_integer() else ()))
             continue
         if is_dask(X):
             counts = X[key].value_counts().compute()

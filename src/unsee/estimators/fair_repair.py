@@ -30,7 +30,7 @@ from unsee.streaming.blocks import as_rows
 from unsee.streaming.chunks import Chunk, ChunkFunction, InMemory, Source
 from unsee.streaming.partitions import Partitions, empty_like, gather, is_dask
 from unsee.streaming.sampling import SAMPLE_ROWS, draw_by_group
-from unsee.tables.codes import Codes, is_coded
+from unsee.tables.codes import EXACT, Codes, is_coded
 from unsee.tables.recipe import Recipe
 from unsee.traits import Traits
 from unsee.validation import as_generator, check_choice, check_flag, check_number
@@ -253,6 +253,7 @@ class FairRepair(OneToOneFeatureMixin, Method):
         yield from self._recipe.check()
         encoding = self._recipe.encoding
         yield is_coded(encoding) and len(encoding.parts) == self.n_features_in_
+        yield all(abs(x) <= EXACT for part in encoding.parts for x in getattr(part, "limits", ()))
         yield self._combinations.shape[1:] == (len(self._codings),) and 0 <= self._secret < 2**62
         yield from self._repair.check(self.n_features_in_, len(self._combinations))
         coded = {at: part for at, part in enumerate(encoding.parts) if isinstance(part, Codes)}

@@ -12,7 +12,14 @@ from unsee.labels import MISSING
 from unsee.parallel import Workers
 from unsee.repair.association import divergences
 from unsee.repair.bins import Bins
-from unsee.repair.classifier import PENALTY, Score, fit_classifier, fit_scores, likeliest_class, predict
+from unsee.repair.classifier import (
+    PENALTY,
+    Score,
+    fit_classifier,
+    fit_scores,
+    likeliest_class,
+    predict,
+)
 from unsee.repair.detail import revealing_details
 from unsee.repair.draws import Draws
 from unsee.repair.groups import Groups, PseudoGroups

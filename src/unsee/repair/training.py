@@ -81,7 +81,9 @@ def fit_sweep(
         )
         apart, sizes = divergences(repaired[:, column], groups.select(known))
         is_guide = column in plan.guides
-        is_shifted = is_guide or (apart @ sizes * few**2 > _SHIFTED * sizes.sum() and not plan.is_second)
+        is_shifted = is_guide or (
+            apart @ sizes * few**2 > _SHIFTED * sizes.sum() and not plan.is_second
+        )
         # More is drawn anew for a group that is further apart, and has fewer rows to learn from.
         redraw = _REDRAW * few**1.5 * groups.strength * apart / np.sqrt(sizes)
         step = Step(

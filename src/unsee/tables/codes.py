@@ -15,19 +15,20 @@ from unsee.tables.columns import Categories, Column, Numbers
 from unsee.tables.encoding import Encoding, OneHot, Scaling
 from unsee.tables.table import CellChunk
 
-_EXACT = 2**53
+EXACT = 2**53
+"""Floats hold every whole number up to this."""
 _TRUTHS = {"false": False, "true": True}
 
 
 @dataclass(frozen=True)
 class Verbatim(Scaling):
-    """A number as it is. If `is_whole`, it is written without a decimal point."""
+    """A number as it is. Whole numbers have `limits`, which an output's integer type must hold."""
 
-    is_whole: bool
+    limits: tuple[int, ...]
 
     @classmethod
-    def of(cls, column: str, *, is_whole: bool) -> "Verbatim":
-        return cls(column, 0.0, 0.0, 1.0, is_whole)
+    def of(cls, column: str, limits: tuple[int, ...] = ()) -> "Verbatim":
+        return cls(column, 0.0, 0.0, 1.0, limits)
 
     def encode(self, column: Numbers, chunk: CellChunk, out: Floats) -> None:
         out[:, 0] = column.values(chunk)
@@ -75,7 +76,7 @@ def fit_codes(columns: Sequence[Column]) -> Encoding:
     """One feature for each column."""
     plain = Encoding.fit([c for c in columns if isinstance(c, Numbers)] or columns[:1], scale=False)
     parts = (
-        Verbatim.of(c.name, is_whole=_fits_integers(c))
+        Verbatim.of(c.name, (int(c.low), int(c.high)) if c.n_known and _fits_integers(c) else ())
         if isinstance(c, Numbers)
         else Codes.of(c.name, c.levels)
         for c in columns
@@ -99,16 +100,18 @@ def to_columns(
                 series = series.replace_strict(_TRUTHS, return_dtype=pl.Boolean)
         else:
             series = pl.Series(part.column, own, nan_to_null=True)
-            is_whole = isinstance(part, Verbatim) and part.is_whole and _fits_integers(column)
+            limits = part.limits if isinstance(part, Verbatim) else ()
             if dtype.is_float():
                 series = series.cast(dtype)
-            elif is_whole:
-                series = series.cast(pl.Int64)
+            elif limits and _fits_integers(column):
+                holds = (
+                    dtype.is_integer()
+                    and not pl.Series(limits).cast(dtype, strict=False).has_nulls()
+                )
+                series = series.cast(dtype if holds else pl.Int64)
         found.append(series)
     return found
 
 
 def _fits_integers(column: Column) -> bool:
-    return (
-        isinstance(column, Numbers) and column.is_whole and max(-column.low, column.high) < _EXACT
-    )
+    return isinstance(column, Numbers) and column.is_whole and max(-column.low, column.high) < EXACT

@@ -1,0 +1,86 @@
+"""`unsee repair`, and its models in `unsee apply`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import unsee
+
+REPAIR = "repair people.csv --hide sex --id code"
+
+
+def test_a_table_keeps_its_columns_and_its_model_repeats_it(people, run):
+    gappy = people.assign(age=people.age.round().astype("Int64").mask(people.height > 185))
+    gappy.assign(height=people.height.round(1)).to_csv("people.csv", index=False)
+    printed = run(
+        f"{REPAIR} --target rich --out out.csv --model m.unsee --json a.json --report r.html"
+    )
+    assert "Repaired as a table" in printed.out
+    assert "It holds no rows, but each column's values" in printed.err
+    assert "filled with the mean" not in printed.err
+    assert "Each column by sex" in Path("r.html").read_text("utf-8")
+    audit = json.loads(Path("a.json").read_text())
+    assert max(probe["before"] for probe in audit["probes"]) > 0.95 > 0.65 > audit["leakage"]
+    out = pl.read_csv("out.csv", infer_schema=False)
+    assert out.columns == ["code", "height", "pay", "age", "town", "rich"]
+    assert out["height"].str.contains(r"^\d+\.\d$").all()
+    assert out["age"].str.contains(r"^\d+$").all()
+    changed = (out["town"].to_numpy() != people.town).mean()
+    assert f"town {changed:.0%}" in printed.out
+
+    run("apply m.unsee people.csv --out again.csv")
+    assert Path("again.csv").read_text() == Path("out.csv").read_text()
+    table = pd.read_csv("people.csv")
+    in_python = unsee.load("m.unsee").transform(table, table.sex)
+    assert in_python.height.tolist() == out["height"].cast(float).to_list()
+    table.drop(columns="sex").assign(town="Lima").to_csv("later.csv")
+    printed = run("apply m.unsee later.csv --out later-out.csv")
+    assert "Without sex" in printed.err
+    assert "'Lima'" in printed.err
+    assert set(pd.read_csv("later-out.csv").town) == {"Oslo", "Rome"}
+
+
+def test_chunks_and_a_cluster_give_the_same_file(people, run, client, monkeypatch):
+    monkeypatch.setattr("unsee.estimators.fair_repair.SAMPLE_ROWS", 400)
+    command = f"{REPAIR} --keep rich --within town --no-audit"
+    run(f"{command} --out whole.csv")
+    monkeypatch.setattr("unsee.loading.scan.chunk_rows", lambda _: 97)
+    run(f"{command} --out parts.csv --jobs 1 --scheduler {client.scheduler.address}")
+    assert Path("parts.csv").read_text() == Path("whole.csv").read_text()
+    assert pd.read_csv("whole.csv").town.equals(people.town)
+
+
+def test_a_blind_repair_and_its_model_never_use_the_column(people, run):
+    run(f"{REPAIR} --blind --no-audit --out out.csv --model m.unsee")
+    people.drop(columns="sex").to_csv("later.csv", index=False)
+    assert "Without sex" not in run("apply m.unsee later.csv --out again.csv").err
+    assert Path("again.csv").read_text() == Path("out.csv").read_text()
+
+
+def test_parquet_keeps_its_types(people, run):
+    table = pl.from_pandas(people).select(
+        "sex",
+        pl.col("height").cast(pl.Float32),
+        pl.col("age").cast(pl.Int16),
+        tall=pl.col("height") > 175,
+    )
+    table.write_parquet("people.parquet")
+    run("repair people.parquet --hide sex --no-audit --out out.parquet")
+    assert pl.read_parquet("out.parquet").drop("row").schema == table.drop("sex").schema
+
+
+def test_vectors_say_what_they_cost(people, run):
+    X = np.random.default_rng(0).normal(size=(600, 6)) + (people.sex == "M").to_numpy()[:, None]
+    np.save("x.npy", X.astype(np.float32))
+    command = "repair x.npy --labels people.csv --hide sex --max-leakage 0.6 --no-audit"
+    printed = run(f"{command} --out y.npy").out
+    assert "Repaired as vectors" in printed
+    assert "of its 10 nearest" in printed
+    result = np.load("y.npy")
+    assert result.dtype == np.float32
+    assert result[people.sex == "M"].mean() == pytest.approx(result.mean(), abs=0.01)
+    assert "cannot hold categories" in run(f"{REPAIR} --out y.npy", status=2).err

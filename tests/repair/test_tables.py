@@ -1,0 +1,169 @@
+"""What the repair of a table hides and keeps, on rows that it never saw."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from repair.people import make_people, readability
+
+import unsee
+
+TABLE, SEX, RICH = make_people(12_000)
+FIT, NEW = slice(6000), slice(6000, None)
+
+
+def repaired(table, groups, y=None, within=None, **options):
+    """The model of the first half, and its result for the second."""
+    first = [None if each is None else each[FIT] for each in (y, within)]
+    model = unsee.FairRepair(random_state=0, **options)
+    model.fit(table[FIT], first[0], sensitive_features=groups[FIT], within=first[1])
+    return model, model.transform(table[NEW], groups[NEW])
+
+
+@pytest.fixture(scope="module")
+def guided():
+    return repaired(TABLE, SEX, RICH)
+
+
+def test_the_group_is_hidden_with_it_and_without(guided):
+    model, result = guided
+    assert readability(TABLE[NEW], SEX[NEW]) > 0.92
+    assert readability(result, SEX[NEW]) < 0.56
+    assert readability(model.transform(TABLE[NEW]), SEX[NEW]) < 0.56
+    assert readability(model.transform(TABLE[FIT], SEX[FIT]), SEX[FIT]) < 0.56
+
+
+def test_the_cells_stay_real(guided):
+    model, result = guided
+    assert result.dtypes.equals(TABLE.dtypes)
+    assert result.index.equals(TABLE[NEW].index)
+    assert ((result.job == "doctor") == (result.degree == "medicine")).all()
+    assert result.height.equals(result.height.round(1))
+    assert (result.bonus.dropna() % 50 == 0).all()
+    assert np.ptp(result.bonus.isna().groupby(SEX[NEW]).mean()) < 0.05
+    both = pd.concat([TABLE[FIT], result]).sample(frac=1, random_state=0)
+    assert readability(both, both.index < 6000) < 0.56
+    changed = (result != TABLE[NEW]).mean()
+    assert changed.town < 0.04 < changed.job
+    assert model.changed_["job"] == pytest.approx(changed.job, abs=0.02)
+
+
+def test_a_kept_label_stays_and_the_group_sits_at_the_floor(guided):
+    model, result = repaired(TABLE, SEX, RICH, keep_y=True)
+    before = readability(TABLE[NEW], RICH[NEW])
+    assert readability(result, RICH[NEW]) > before - 0.015
+    assert before - 0.06 < readability(guided[1], RICH[NEW]) < before - 0.015
+    assert model.leakage_floor_ > 0.62 > 0.51 > guided[0].leakage_floor_
+    assert readability(result, SEX[NEW]) < model.leakage_floor_ + 0.03
+
+
+def test_a_target_saves_what_hiding_would_cost_it():
+    rng = np.random.default_rng(0)
+    group, skill = rng.random(12_000) < 0.5, rng.normal(size=12_000)
+    first = rng.normal(size=12_000) + 1.5 * group
+    table = pd.DataFrame({"a": first, "b": skill - first + 0.2 * rng.normal(size=12_000)})
+    guided, plain = (repaired(table, group, y)[1] for y in (skill, None))
+    assert readability(guided, group[NEW]) < 0.57
+    assert readability(guided, skill[NEW] > 0) > readability(plain, skill[NEW] > 0) + 0.01
+
+
+def test_blind_never_reads_the_groups_of_rows():
+    model, result = repaired(TABLE, SEX, blind=True)
+    assert result.equals(model.transform(TABLE[NEW], SEX[FIT]))
+    assert result.equals(model.transform(TABLE[NEW]))
+    assert readability(result, SEX[NEW]) < 0.56
+
+
+@pytest.mark.parametrize("is_feature", [True, False])
+def test_it_hides_inside_subgroups(is_feature):
+    rng = np.random.default_rng(0)
+    group, is_north = rng.random((2, 12_000)) < 0.5
+    table = pd.DataFrame({"x": rng.normal(2.0 * (group == is_north)), "z": rng.normal(size=12_000)})
+    table = table.assign(region=np.where(is_north, "N", "S")) if is_feature else table
+    _, result = repaired(table, group, within=is_north)
+    for rows in (is_north[NEW], ~is_north[NEW]):
+        assert readability(table[NEW][rows], group[NEW][rows]) > 0.9
+        assert readability(result[rows], group[NEW][rows]) < 0.57
+    assert not is_feature or result.region.equals(table.region[NEW])
+
+
+def test_it_hides_a_combination_a_number_and_rare_or_missing_groups():
+    rng = np.random.default_rng(0)
+    sex, age = rng.random(12_000) < 0.5, rng.uniform(20, 70, 12_000)
+    origin = rng.choice(list("abc"), 12_000, p=[0.7, 0.27, 0.03])
+    noise = rng.normal(size=(3, 12_000))
+    table = pd.DataFrame(
+        np.transpose(noise + [2 * (sex == (origin == "a")), age / 10, 3 * (origin == "c")])
+    )
+    hidden = pd.DataFrame({"sex": sex, "age": age, "origin": origin})
+    hidden.loc[::7, "age"] = np.nan
+    _, result = repaired(table, hidden)
+    for label in (sex == (origin == "a"), age > 45, origin == "c"):
+        assert readability(table[NEW], label[NEW]) > 0.88
+        assert readability(result, label[NEW]) < 0.6
+
+
+@pytest.mark.parametrize("trace", ["repeats", "digits", "difference"])
+def test_what_bins_do_not_show_is_hidden_too(trace):
+    rng = np.random.default_rng(0)
+    group, (a, b) = rng.random(12_000) < 0.5, rng.integers(10_000, 90_000, (2, 12_000))
+    if trace == "repeats":
+        a = rng.integers(10_000, 90_000, (2, 400))[
+            group.astype(int), rng.integers(400, size=12_000)
+        ]
+    a = np.where(group & (trace == "digits"), a.round(-1), a)
+    b = a + rng.normal(40 * group, 10).round() if trace == "difference" else b
+    table = pd.DataFrame({"a": a, "b": b})
+
+    def read(rows):
+        known = pd.Series(group[FIT]).groupby(table.a[FIT].to_numpy()).mean()
+        traces = {
+            "repeats": rows.a.map(known),
+            "digits": rows.a % 10,
+            "difference": rows.b - rows.a,
+        }
+        return readability(traces[trace], group[NEW])
+
+    assert read(table[NEW]) > 0.9
+    assert read(repaired(table, group)[1]) < 0.56
+
+
+def test_max_leakage_redraws_cells_only_if_that_is_needed():
+    loose, _ = repaired(TABLE, SEX, max_leakage=0.7)
+    assert loose.noise_ == 0
+    assert 0.5 <= loose.leakage_ < 0.6
+    rng = np.random.default_rng(0)
+    group = rng.random(12_000) < 0.5
+    x = rng.integers(20, size=(12_000, 2))
+    x[:, 1] += (x.sum(axis=1) % 2 != group) * np.where(x[:, 1] % 2, -1, 1)
+    table = pd.DataFrame(x)
+    strict, result = repaired(table, group, max_leakage=0.56)
+    assert readability(result.sum(axis=1) % 2, group[NEW]) < 0.65 or strict.leakage_ <= 0.56
+
+
+@pytest.mark.parametrize("n_rows", [2, 5, 40, 300])
+def test_a_small_table_with_an_obvious_column_is_hidden(n_rows):
+    table = TABLE.assign(title=np.where(SEX == "F", "Ms", "Mr"))
+    rows = np.r_[np.argmax(SEX == "F"), np.argmax(SEX == "M"), 100 : 98 + n_rows]
+    model = unsee.FairRepair(random_state=0).fit(table.iloc[rows], sensitive_features=SEX[rows])
+    result = model.transform(table.iloc[rows], SEX[rows])
+    assert result.shape == (n_rows, 9)
+    if n_rows >= 40:
+        assert readability(model.transform(table[NEW], SEX[NEW])[["title"]], SEX[NEW]) < 0.56
+
+
+def test_adult(shared, monkeypatch):
+    monkeypatch.syspath_prepend(shared)
+    yardsticks = __import__("judge_features")
+    monkeypatch.delitem(sys.modules, "judge")
+    table, sex, income = yardsticks.table("adult")
+    model = unsee.FairRepair(random_state=0).fit(
+        table[::2], income[::2], sensitive_features=sex[::2]
+    )
+    with pytest.warns(unsee.UnseeWarning, match="Holand"):
+        result = model.transform(table, sex)
+    assert readability(result[1::2], sex[1::2]) < 0.56
+    assert yardsticks.label_auc(result, income) > 0.87
+    assert yardsticks.changed_share(table, result) < 0.16
+    assert result.groupby("education").education_num.nunique().max() == 1

@@ -1,0 +1,107 @@
+"""The repair of vectors."""
+
+import numpy as np
+import pytest
+from repair.people import readability
+from sklearn.linear_model import LogisticRegression
+
+import unsee
+
+FIT, NEW = slice(3000), slice(3000, None)
+
+
+def make_vectors(n_groups=2, width=8):
+    """Groups with their own means and covariances, and a label along the first axis."""
+    rng = np.random.default_rng(0)
+    groups, X = rng.integers(n_groups, size=6000), rng.normal(size=(6000, width))
+    label = X[:, 0] + 0.7 * (groups == 0) > 0
+    mixes = np.eye(width) + rng.normal(0, 0.25, (n_groups, width, width))
+    X = np.einsum("nd,nde->ne", X, mixes[groups]) + rng.normal(size=(n_groups, width))[groups]
+    return X * np.logspace(-6, 6, width), groups, label
+
+
+def repaired(X, groups, y=None, **options):
+    model = unsee.FairRepair(random_state=0, **options)
+    model.fit(X[FIT], None if y is None else y[FIT], sensitive_features=groups[FIT])
+    return model, model.transform(X[NEW], groups[NEW])
+
+
+@pytest.mark.parametrize("n_groups", [2, 4])
+def test_groups_get_one_mean_and_covariance_in_any_units(n_groups):
+    X, groups, _ = make_vectors(n_groups)
+    model, result = repaired(X, groups)
+    assert model.kind_ == "vectors"
+    fitted = model.transform(X[FIT], groups[FIT]) / X.std(axis=0)
+    for own in (fitted[groups[FIT] == group] for group in range(n_groups)):
+        np.testing.assert_allclose(own.mean(axis=0), X[FIT].mean(axis=0) / X.std(axis=0), atol=1e-6)
+        np.testing.assert_allclose(np.cov(own.T), np.cov(fitted.T), atol=0.05)
+    assert readability(X[NEW] / X.std(axis=0), groups[NEW]) > 0.95
+    assert readability(result / X.std(axis=0), groups[NEW]) < 0.56
+    assert readability(model.transform(X[NEW]) / X.std(axis=0), groups[NEW]) < 0.65
+
+
+def test_kept_scores_do_not_change():
+    X, groups, label = make_vectors()
+    model, result = repaired(X, groups, label, keep_y=True, max_leakage=0.95)
+    np.testing.assert_allclose(model.kept_scores(result), model.kept_scores(X[NEW]), atol=1e-6)
+    assert readability(result / X.std(axis=0), groups[NEW]) < model.leakage_floor_ + 0.06
+
+
+def test_spikes_and_all_but_constant_columns_do_not_give_the_group_away():
+    X, groups, _ = make_vectors()
+    X /= X.std(axis=0)
+    X[:, 0], X[:, 1] = np.maximum(X[:, 0], 0), 7
+    X[:, 2] = 1e-30 * np.random.default_rng(1).normal(size=6000)
+    _, result = repaired(X, groups)
+    assert (result[:, 1] == 7).all()
+    assert result[:, 0].min() == 0
+    assert np.abs(result[:, 2]).max() < 1e-28
+    assert readability(result[:, [0, 2]] * [1, 1e30], groups[NEW]) < 0.58
+
+
+@pytest.fixture(scope="module")
+def clustered():
+    """Each group has clusters of its own, which no linear map can match."""
+    rng = np.random.default_rng(0)
+    clusters = rng.integers(24, size=6000)
+    X = rng.normal(size=(24, 6))[clusters] + rng.normal(0, 0.3, (6000, 6))
+    label = rng.random(6000) < 0.5
+    return np.column_stack([X, label + rng.normal(0, 0.2, 6000)]), clusters % 2, label
+
+
+def test_noise_is_the_least_that_meets_the_limit_and_spares_the_target(clustered):
+    X, groups, label = (each[2000:] for each in clustered)
+    fit, new = slice(1000), slice(1000, None)
+
+    def run(y, limit):
+        model = unsee.FairRepair(max_leakage=limit, random_state=0)
+        model.fit(X[fit], y, sensitive_features=groups[fit])
+        return model, model.transform(X[new], groups[new])
+
+    (plain, unblurred), (loose, _), (strict, result) = (run(None, x) for x in (None, 0.75, 0.6))
+    assert readability(unblurred, groups[new]) > 0.9
+    assert readability(result, groups[new]) < 0.63
+    assert plain.noise_ == 0 < loose.noise_ < strict.noise_
+    assert plain.recall_ > loose.recall_ > strict.recall_
+    assert 0.7 < loose.leakage_ <= 0.75
+    scores = [
+        LogisticRegression().fit(Y, label[new]).score(Y, label[new])
+        for Y in (run(label[fit], 0.6)[1], result)
+    ]
+    assert scores[0] > scores[1] + 0.03
+
+
+def test_a_limit_below_the_floor_draws_a_warning():
+    X, groups, _ = make_vectors()
+    model = unsee.FairRepair(keep_y=True, max_leakage=0.55, random_state=0)
+    with pytest.warns(unsee.UnseeWarning, match="Even with the most noise"):
+        model.fit(X[:300], groups[:300], sensitive_features=groups[:300])
+
+
+def test_fewer_rows_than_columns():
+    rng = np.random.default_rng(0)
+    groups = np.arange(40) % 2
+    X = (rng.normal(size=(40, 100)) + groups[:, None]).astype(np.float32)
+    result = unsee.FairRepair().fit_transform(X, sensitive_features=groups)
+    assert result.dtype == np.float32
+    np.testing.assert_allclose(result[::2].mean(axis=0), result[1::2].mean(axis=0), atol=1e-4)
