@@ -94,7 +94,7 @@ def test_it_hides_a_combination_a_number_and_rare_or_missing_groups():
     origin = rng.choice(list("abc"), 12_000, p=[0.7, 0.27, 0.03])
     noise = rng.normal(size=(3, 12_000))
     table = pd.DataFrame(
-        np.transpose(noise + [2 * (sex == (origin == "a")), age / 10, 3 * (origin == "c")])
+        np.transpose(np.add(noise, [2 * (sex == (origin == "a")), age / 10, 3 * (origin == "c")]))
     )
     hidden = pd.DataFrame({"sex": sex, "age": age, "origin": origin})
     hidden.loc[::7, "age"] = np.nan
@@ -129,17 +129,36 @@ def test_what_bins_do_not_show_is_hidden_too(trace):
     assert read(repaired(table, group)[1]) < 0.56
 
 
-def test_max_leakage_redraws_cells_only_if_that_is_needed():
-    loose, _ = repaired(TABLE, SEX, max_leakage=0.7)
-    assert loose.noise_ == 0
-    assert 0.5 <= loose.leakage_ < 0.6
+def test_max_leakage_redraws_cells_where_the_models_fail(monkeypatch):
+    table = TABLE[["job", "town"]]
+    assert repaired(table, SEX, max_leakage=0.6)[0].noise_ == 0
+    monkeypatch.setattr("unsee.repair.training._GROUP_PENALTY", 1e9)
+    monkeypatch.setattr("unsee.repair.training._REDRAW", 0)
+    assert readability(repaired(table, SEX)[1], SEX[NEW]) > 0.68
+    model, result = repaired(table, SEX, max_leakage=0.6)
+    assert model.noise_ > 0
+    assert readability(result, SEX[NEW]) < 0.6
+
+
+def test_many_weak_columns_do_not_add_up():
     rng = np.random.default_rng(0)
     group = rng.random(12_000) < 0.5
-    x = rng.integers(20, size=(12_000, 2))
-    x[:, 1] += (x.sum(axis=1) % 2 != group) * np.where(x[:, 1] % 2, -1, 1)
-    table = pd.DataFrame(x)
-    strict, result = repaired(table, group, max_leakage=0.56)
-    assert readability(result.sum(axis=1) % 2, group[NEW]) < 0.65 or strict.leakage_ <= 0.56
+    table = pd.DataFrame(rng.poisson(3 + 0.4 * group[:, None], (12_000, 20)))
+    assert readability(table[NEW].sum(axis=1), group[NEW]) > 0.72
+    assert readability(repaired(table, group)[1].sum(axis=1), group[NEW]) < 0.54
+
+
+@pytest.mark.parametrize("operation", [np.add, np.multiply])
+def test_a_broken_tie_does_not_show_which_rows_moved(operation):
+    rng = np.random.default_rng(0)
+    group = rng.random(12_000) < 0.2
+    price, count = rng.normal(100 + 10 * group, 10).round(2), rng.normal(50, 9, 12_000).round(2)
+    table = pd.DataFrame(
+        {"price": price, "count": count, "total": operation(price, count).round(2)}
+    )
+    result = repaired(table, group)[1]
+    error = abs(result.total - operation(result.price, result["count"]))
+    assert readability(error, group[NEW]) < 0.55
 
 
 @pytest.mark.parametrize("n_rows", [2, 5, 40, 300])
@@ -149,6 +168,8 @@ def test_a_small_table_with_an_obvious_column_is_hidden(n_rows):
     model = unsee.FairRepair(random_state=0).fit(table.iloc[rows], sensitive_features=SEX[rows])
     result = model.transform(table.iloc[rows], SEX[rows])
     assert result.shape == (n_rows, 9)
+    if n_rows >= 300:
+        assert readability(model.transform(table[NEW], SEX[NEW]), SEX[NEW]) < 0.6
     if n_rows >= 40:
         assert readability(model.transform(table[NEW], SEX[NEW])[["title"]], SEX[NEW]) < 0.56
 

@@ -10,33 +10,43 @@ from unsee.repair.groups import Groups
 
 _EXPECTED_ROWS = 5
 _RANKED_ROWS = 10_000
+_N_COARSE, _FEW_GROUPS = 4, 10
 
 
-def divergences(codes: Ints, groups: Groups) -> tuple[Floats, Floats]:
-    """The χ² divergence of each group's `codes` from all, less what chance gives; and its size."""
-    width, height = codes.max() + 1, groups.n_groups
-    counts = np.bincount(groups.codes * width + codes, groups.weights, height * width)
-    counts = counts.reshape(height, width)
-    counts = counts[:, counts.sum(axis=0) > 0]
-    sizes, pooled = np.maximum(counts.sum(axis=1), 1e-9), counts.sum(axis=0) / counts.sum()
-    found = ((counts / sizes[:, None] - pooled) ** 2 / pooled).sum(axis=1)
-    squares = np.bincount(groups.codes, groups.weights**2, height)
-    chance = (len(pooled) - 1) * squares / sizes**2 * (1 - sizes / sizes.sum())
-    return np.maximum(found - chance, 0), sizes
+def coarsened(codes: Ints, bins: Bins) -> Ints:
+    """A few ranges of a number's bins, or a column's commonest categories and the rest."""
+    sizes = bins.sizes
+    if not bins.is_ordered:
+        return np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), _N_COARSE)[codes]
+    ranges = ((sizes.cumsum() - sizes / 2) / sizes.sum() * _N_COARSE).astype(int)
+    return np.where(np.arange(len(sizes)) < bins.n_ordered, ranges, _N_COARSE)[codes]
 
 
-def most_related(codes: Ints, column: int, others: Sequence[int], limit: int) -> list[int]:
-    """At most `limit` of the columns `others`: those with the largest χ² against `column`."""
-    if len(others) <= limit:
-        return list(others)
-    few = codes[:: -(-len(codes) // _RANKED_ROWS)]
+def divergences(codes: Ints, groups: Groups, strata: Ints | None = None) -> Floats:
+    """The χ² divergence of each group's `codes` from all rows', less what chance gives.
 
-    def strength(other: int) -> float:
-        counts, expected = _contingency(few[:, other], few[:, column])
-        freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
-        return float(((counts - expected) ** 2 / np.maximum(expected, 1)).sum() - freedom)
+    Inside `strata`, of which many are tried, two standard errors more are taken off.
+    """
+    excess, freedom = _chi_squares(groups.codes, codes, strata, groups.weights, groups.n_groups)
+    sizes = groups.sizes
+    unit = np.bincount(groups.codes, groups.weights**2, groups.n_groups) / sizes
+    chance = freedom + (0 if strata is None else 2 * np.sqrt(2 * freedom))
+    return np.maximum(excess - unit * chance, 0) / sizes
 
-    return sorted(others, key=strength)[-limit:]
+
+def relatedness(
+    codes: Ints, coarse: Ints, column: int, others: Sequence[int], groups: Ints
+) -> Floats:
+    """For each of the columns `others`, a z-score of its association with `column`."""
+    few = slice(None, None, -(-len(codes) // _RANKED_ROWS))
+
+    def score(table: Ints, other: int, strata: Ints | None) -> float:
+        found, freedom = _chi_squares(table[few, other], table[few, column], strata)
+        return float((found.sum() - freedom.sum()) / np.sqrt(2 * freedom.sum() + 1))
+
+    ways = [(codes, None), (coarse, None), (coarse, groups[few])]
+    ways += [(codes, groups[few])] if groups.max() < _FEW_GROUPS else []
+    return np.array([max(score(table, other, by) for table, by in ways) for other in others])
 
 
 def impossible_pairs(inputs: Ints, given: Sequence[Bins], codes: Ints, own: Bins) -> Ints:
@@ -55,10 +65,23 @@ def impossible_pairs(inputs: Ints, given: Sequence[Bins], codes: Ints, own: Bins
     return np.vstack(found)
 
 
-def _contingency(
-    first: Ints, second: Ints, shape: tuple[int, int] | None = None
-) -> tuple[Ints, Floats]:
+def _contingency(first: Ints, second: Ints, shape: tuple[int, int]) -> tuple[Ints, Floats]:
     """The counts of each pair of codes, and those that independence would give."""
-    height, width = shape or (first.max() + 1, second.max() + 1)
+    height, width = shape
     counts = np.bincount(first * width + second, minlength=height * width).reshape(height, width)
     return counts, np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(first)
+
+
+def _chi_squares(
+    first: Ints, second: Ints, strata: Ints | None, weights: Floats | None = None, height: int = 0
+) -> tuple[Floats, Floats]:
+    """For each code of `first`, its part of Pearson's χ² and of the degrees of freedom."""
+    strata = np.zeros(len(first), int) if strata is None else strata
+    shape = strata.max() + 1, height or first.max() + 1, second.max() + 1
+    places = (strata * shape[1] + first) * shape[2] + second
+    counts = np.bincount(places, weights, int(np.prod(shape))).reshape(shape)
+    rows, columns = counts.sum(axis=2, keepdims=True), counts.sum(axis=1, keepdims=True)
+    shares = rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-9)
+    found = (counts - shares * columns) ** 2 / np.maximum(shares * columns, 1e-9)
+    freedom = (rows > 0) * (1 - shares) * ((columns > 0).sum(axis=2, keepdims=True) - 1)
+    return found.sum(axis=(0, 2)), freedom.sum(axis=(0, 2))

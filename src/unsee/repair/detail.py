@@ -33,7 +33,9 @@ def revealing_details(
             for each in centred
         )
     if coarse:
-        related = _in_relations(X[:, ordered], codes[:, ordered], residuals)
+        numbers, own = X[:, ordered], codes[:, ordered]
+        logarithms = np.log(np.where(numbers != 0, np.abs(numbers), np.nan))  # For products.
+        related = _in_relations(numbers, own, residuals) | _in_relations(logarithms, own, residuals)
         is_revealing[coarse] |= related[np.isin(ordered, coarse)]
     return is_revealing
 

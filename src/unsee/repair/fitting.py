@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -94,7 +94,7 @@ def fit_repair(
         repair, done = fit_table(X, is_ordered, task, noise, draws, rng, workers)
     else:
         repair, done = fit_vectors(X, task, rng, local=bool(tuning and tuning.local))
-        repair = repair.with_noise(noise, X, groups, draws)
+        repair = replace(repair, noise=noise)
     rows = slice(None, None, -(-len(X) // _MEASURED_ROWS))
     before, groups = X[rows], groups[rows]
     after = repair.apply(before, groups, draws.select(rows))

@@ -47,6 +47,11 @@ class Groups:
         return len(self.factors)
 
     @property
+    def sizes(self) -> Floats:
+        """The weight of each group, above 0. Every row must have one."""
+        return np.maximum(np.bincount(self.codes, self.weights, self.n_groups), 1e-9)
+
+    @property
     def indicators(self) -> Floats:
         """Rows × groups: a row's weight under its own group, and else 0."""
         return (self.codes[:, None] == np.arange(self.n_groups)) * self.weights[:, None]

@@ -1,7 +1,7 @@
 """Find the least noise at which held-out rows leak no more than a limit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -109,7 +109,7 @@ class _Fold:
     def aucs(self, X: Floats, groups: Ints, draws: Draws, noise: float) -> list[float]:
         """On the unseen rows, of probes that learn from the seen, and from the other unseen."""
         given = [(X[rows], groups[rows], draws.select(rows)) for rows in (self.seen, self.unseen)]
-        repair = self.repair.with_noise(noise, *given[0])
+        repair = replace(self.repair, noise=noise)
         seen, unseen = (repair.frame.standardise(repair.apply(*each)) for each in given)
         distances = [
             euclidean_distances(a, b, squared=True)

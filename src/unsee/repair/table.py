@@ -170,11 +170,11 @@ def fit_table(
     )
     limit = max(groups.n_groups, min(2 * groups.n_groups, _MAX_PSEUDO_GROUPS))
     pseudo_groups = PseudoGroups.fit(full - base, indicators.mean(axis=0), limit, rng)
-    fit = partial(_fit_sweeps, codes, binning, redraw, draws, groups)
+    redrawn = np.setdiff1d(np.flatnonzero(is_redrawn | (redraw > 0)), binning.context)
+    fit = partial(_fit_sweeps, codes, binning, redrawn, redraw, draws, groups)
     jobs = [partial(fit, pseudo_groups.assign(full - base), rng.spawn(1)[0])]
     jobs += [] if task.blind else [partial(fit, groups, rng.spawn(1)[0])]
     blind, *aware = workers.run(jobs)
-    redrawn = np.setdiff1d(np.flatnonzero(is_redrawn | (redraw > 0)), binning.context)
     return TableRepair(binning, redrawn, group_model, pseudo_groups, sum(aware, ()), blind), task
 
 
@@ -212,6 +212,7 @@ def _is_fixed(X: Floats, subgroups: Ints) -> Bools:
 def _fit_sweeps(
     codes: Ints,
     binning: Binning,
+    redrawn: Ints,
     redraw: float,
     draws: Draws,
     truth: Groups,
@@ -223,18 +224,19 @@ def _fit_sweeps(
     If the true groups can still be read, a second goes the other way.
     """
     columns, width, known = binning.columns, len(binning.features), truth.codes != MISSING
+    own = truth.select(known)
     free = [place for place in range(len(columns)) if place not in binning.context]
     guides, features = [at for at in free if at >= width], [at for at in free if at < width]
-    features.sort(key=lambda at: np.dot(*divergences(codes[known, at], truth.select(known))))
+    features.sort(key=lambda at: divergences(codes[known, at], own) @ own.sizes)
     stage = "Fitting" if groups is truth else "Fitting for rows without a group"
-    plan = Plan(stage, binning.context.tolist(), guides, features, redraw)
+    plan = Plan(stage, binning.context.tolist(), guides, features, redrawn.tolist(), redraw)
     first, repaired = fit_sweep(codes, codes, columns, groups, plan, draws.split(0), rng)
     if (
         groups is not truth
         or _readability(repaired[known], binning, truth.codes[known], rng) < _READABLE
     ):
         return (first,)
-    plan = Plan("Refining", plan.context, guides, features[::-1], 0.0, is_second=True)
+    plan = Plan("Refining", plan.context, guides, features[::-1], (), 0.0, is_second=True)
     return first, fit_sweep(codes, repaired, columns, groups, plan, draws.split(1), rng)[0]
 
 
