@@ -5,9 +5,9 @@ import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 from scipy import sparse
 
-from unsee.arrays import Floats, Ints
+from unsee.arrays import Bools, Floats, Ints
 from unsee.errors import InputError
-from unsee.parallel import Workers
+from unsee.parallel import Workers, spans
 
 _EXACT_ROWS = 6000
 """Up to this many rows, every row is compared with every query."""
@@ -16,6 +16,9 @@ _ROWS_PER_CELL = 100
 _SAMPLE_PER_CELL = 25
 _ROUNDS = 5
 _QUERIES_PER_TASK = 1024
+_MEDIAN_ROWS = 1000
+_RUINOUS_REACH = 1e4
+"""An outlier this far out could move the mean so far that single precision loses the other rows."""
 
 
 class NeighborIndex:
@@ -23,7 +26,8 @@ class NeighborIndex:
 
     def __init__(self, X: Floats, workers: Workers) -> None:
         # float32 has too few digits for an offset, and too little range for extreme units.
-        self._centre = X.mean(axis=0, dtype=np.float64)
+        typical = typical_rows(X, _RUINOUS_REACH)
+        self._centre = (X if typical.all() else X[typical]).mean(axis=0, dtype=np.float64)
         self._unit = float(np.ptp(X, axis=0).max()) or 1.0
         self._points = self._shrink(X)
         n_cells = 1 if len(X) <= _EXACT_ROWS else len(X) // _ROWS_PER_CELL
@@ -59,6 +63,19 @@ class NeighborIndex:
 
     def _shrink(self, X: Floats) -> Floats:
         return np.ascontiguousarray((X - self._centre) / self._unit, dtype=np.float32)
+
+
+def typical_rows(X: Floats, reach: float = 10) -> Bools:
+    """False for outliers: rows `reach` times as far from the median as three in four others."""
+    median = np.median(X[:: -(-len(X) // _MEDIAN_ROWS)], axis=0)
+    blocks = (X[start:stop] - median for start, stop in spans(len(X), _MEDIAN_ROWS))
+    distances = np.concatenate([np.abs(block).max(axis=1) for block in blocks])
+    apart = distances[distances > 0]
+    return (
+        distances <= reach * np.quantile(apart, 0.75, method="lower")
+        if len(apart)
+        else distances == 0
+    )
 
 
 def nearest_exactly(points: Floats, queries: Floats, k: int) -> Ints:

@@ -1,7 +1,5 @@
 """The fair map's engines and forces against sums over all pairs, and finite differences."""
 
-from functools import partial
-
 import nerv_oracle as oracle
 import numpy as np
 import pytest
@@ -11,26 +9,24 @@ from nerv_oracle import relative_error
 from scipy import sparse
 
 from unsee.embedding.density import density
-from unsee.embedding.density.grid import GridDensity
-from unsee.embedding.density.pairs import PairDensity
-from unsee.embedding.fair import contact, repulsion
+from unsee.embedding.density.grid import grid_sums
+from unsee.embedding.density.pairs import exact_sums, tree_sums
+from unsee.embedding.fair import repulsion
 from unsee.embedding.fair.attraction import attraction
-from unsee.embedding.fair.leakage import Layout
-from unsee.embedding.fair.strata import Grouping, make_strata
+from unsee.embedding.fair.strata import make_strata
 from unsee.labels import Classes, combine
 from unsee.parallel import Workers
 
-ENGINES = {"exact": partial(PairDensity, exact=True), "tree": PairDensity, "grid": GridDensity}
+ENGINES = {"exact": lambda Y, workers: exact_sums(Y), "tree": tree_sums, "grid": grid_sums}
 
 
 def student(Y):
     return 1 / (1 + oracle.squared_distances(Y.astype(float)))
 
 
-def true_density(Y, charges):
+def true_density(Y):
     w = student(Y)
-    pulls = (charges[:, None] + charges) * w**2
-    return w.sum(axis=1), -2 * (pulls.sum(axis=1)[:, None] * Y - pulls @ Y)
+    return w.sum(axis=1), -2 * ((w**2).sum(axis=1)[:, None] * Y - w**2 @ Y)
 
 
 def clumpy(n, n_axes, spread, seed=0):
@@ -43,29 +39,26 @@ def clumpy(n, n_axes, spread, seed=0):
 def test_exact_density_matches_all_pairs(seed, n, n_axes):
     Y = clumpy(n, n_axes, 5, seed)
     Y[: n // 2] = Y[0]
-    charges = np.random.default_rng(seed).normal(size=n).astype(np.float32)
-    field, (sums, gradient) = ENGINES["exact"](Y, Workers()), true_density(Y, charges)
-    np.testing.assert_allclose(field.sums, sums, rtol=1e-5)
-    np.testing.assert_allclose(field.gradient(charges), gradient, rtol=1e-3, atol=1e-4)
+    (sums, slopes), true = exact_sums(Y), true_density(Y)
+    np.testing.assert_allclose(sums, true[0], rtol=1e-5)
+    np.testing.assert_allclose(slopes, true[1], rtol=1e-3, atol=1e-4)
 
 
 @pytest.mark.parametrize("spread", [0.5, 5, 25])
 @pytest.mark.parametrize(("engine", "n_axes"), [("grid", 2), ("tree", 1), ("tree", 2), ("tree", 3)])
 def test_approximate_density_matches_all_pairs(engine, n_axes, spread):
     Y = clumpy(1500, n_axes, spread) + np.float32(100)
-    charges = np.random.default_rng(0).uniform(0.5, 1.5, len(Y)).astype(np.float32)
-    field, (sums, gradient) = ENGINES[engine](Y, Workers()), true_density(Y, charges)
-    assert np.abs(field.sums / sums - 1).max() < 0.03
-    assert relative_error(field.gradient(charges), gradient) < 0.05
+    (sums, slopes), true = ENGINES[engine](Y, Workers()), true_density(Y)
+    assert np.abs(sums / true[0] - 1).max() < 0.03
+    assert relative_error(slopes, true[1]) < 0.05
 
 
 def test_the_engine_suits_the_points():
     Y = clumpy(3000, 2, 10)
-    assert isinstance(density(Y, Workers()), GridDensity)
-    assert isinstance(density(Y / 1000, Workers()), PairDensity)
+    np.testing.assert_array_equal(density(Y, Workers())[0], grid_sums(Y, Workers())[0])
+    np.testing.assert_array_equal(density(Y / 1e3, Workers())[0], tree_sums(Y / 1e3, Workers())[0])
     Y[0] = 1e7  # A grid that reached this stray could not be allocated.
-    sums = density(Y, Workers()).sums
-    np.testing.assert_allclose(sums, student(Y).sum(axis=1), rtol=0.03)
+    np.testing.assert_allclose(density(Y, Workers())[0], student(Y).sum(axis=1), rtol=0.03)
 
 
 def mixing_problem(n, spread):
@@ -76,64 +69,46 @@ def mixing_problem(n, spread):
         Classes("b", rng.choice([-1, 0, 1], n, p=[0.1, 0.45, 0.45]), ("0", "1")),
     ]
     strata = make_strata([*hidden, combine(hidden)], Classes("y", np.arange(n) % 2, ("0", "1")))
-    sizes = [len(stratum.rows) for stratum in strata for _ in stratum.groupings]
-    strengths = [rng.uniform(0, 2, (size, 2)).astype(np.float32) for size in sizes]
     Y = clumpy(n, 2, spread) + np.float32(0.1 * spread) * hidden[0].codes[:, None].astype(
         np.float32
     )
-    return Y, strata, strengths
+    return Y, strata
 
 
-def repulsion_cost(Y, strata, strengths):
+def own_cost(Y, strata, i):
+    """The cost on which row i descends, for μ = 1."""
     w, kappa = student(Y), repulsion.STIFFNESS
     cost = len(Y) * np.log(w.sum())
-    groupings = [
-        (stratum.rows, grouping.codes) for stratum in strata for grouping in stratum.groupings
-    ]
-    for (rows, codes), weights in zip(groupings, strengths, strict=True):
-        inside, same = w[np.ix_(rows, rows)], codes[:, None] == codes
-        chance = (same.sum(axis=1) - 1) / (len(rows) - 1)
-        x = np.log((inside * same).sum(axis=1) / inside.sum(axis=1) / chance)
-        cost += weights[:, 0] @ np.maximum(0, 1 + kappa * x) ** 2 / (2 * kappa)
-        cost += weights[:, 1] @ np.maximum(0, x) ** 2 / 2
+    for stratum in (stratum for stratum in strata if i in stratum.rows):
+        for grouping in stratum.groupings:
+            same = grouping.codes == grouping.codes[stratum.rows == i]
+            chance = (same.sum() - 1) / (len(same) - 1)
+            x = np.log(w[i, stratum.rows[same]].sum() / w[i, stratum.rows].sum() / chance)
+            cost += max(0, 1 + kappa * x) ** 2 / kappa / len(stratum.groupings)
     return cost
 
 
-def test_the_repulsion_is_the_slope_of_its_cost():
-    Y, strata, strengths = mixing_problem(100, 2)
+def test_the_repulsion_is_the_slope_of_each_rows_cost():
+    Y, strata = mixing_problem(100, 2)
     assert min(grouping.counts.min() for stratum in strata for grouping in stratum.groupings) >= 4
-    gradient = repulsion.Repulsion(len(Y), strata, Workers()).gradient(Y, strengths)
-    slopes = oracle.finite_differences(
-        lambda Y: repulsion_cost(Y, strata, strengths), np.float64(Y)
-    )
-    assert relative_error(gradient, slopes) < 1e-4
+    gradient = repulsion.Repulsion(len(Y), strata, Workers()).gradient(Y, 1)
+    for i in range(0, 100, 7):
+        slope = oracle.finite_differences(
+            lambda y, i=i: own_cost(np.vstack([Y[:i], y, Y[i + 1 :]]), strata, i),
+            np.float64(Y[[i]]),
+        )
+        assert relative_error(gradient[[i]], slope) < 1e-3
 
 
 @pytest.mark.parametrize("engine", ["grid", "tree"])
 def test_the_repulsion_on_a_fast_engine_matches_the_exact_one(engine, monkeypatch):
-    Y, strata, strengths = mixing_problem(4000, 8)
+    Y, strata = mixing_problem(4000, 8)
 
     def gradient(name):
         monkeypatch.setattr(repulsion, "density", ENGINES[name])
-        return repulsion.Repulsion(len(Y), strata, Workers()).gradient(Y, strengths)
+        return repulsion.Repulsion(len(Y), strata, Workers()).gradient(Y, 1)
 
     assert relative_error(gradient(engine), gradient("exact")) < 0.05
-
-
-def test_the_short_range_force_parts_a_group_however_it_is_cut_into_tasks(monkeypatch):
-    Y = clumpy(300, 2, 3)
-    grouping = Grouping("label", np.random.default_rng(0).integers(2, size=300))
-    layout = Layout.of(Y, Workers())
-    contacts = contact.Contacts.of(layout.neighbors, layout.distances)
-    force = partial(contacts.gradient, Y, grouping, np.ones((300, 2), np.float32), Workers())
-    whole = force()
-    monkeypatch.setattr(contact, "_LEAST_ROWS_PER_TASK", 50)
-    assert relative_error(force(), whole) < 1e-5
-
-    def own_share(Y):
-        return np.mean(grouping.codes[oracle.squared_distances(Y).argmin(axis=1)] == grouping.codes)
-
-    assert own_share(Y - 0.05 * whole) < own_share(Y) < own_share(Y + 0.05 * whole)
 
 
 @pytest.mark.parametrize("n_axes", [1, 2, 3])

@@ -1,17 +1,14 @@
-"""Neighbours, affinities, strata and the measurement that steers a fit."""
+"""Neighbours, affinities and strata."""
 
 import nerv_oracle as oracle
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
 from unsee.embedding.affinities import calibrate
-from unsee.embedding.fair.leakage import NEIGHBOR_SCALES, Layout
-from unsee.embedding.fair.strata import Grouping, centre_groups, make_strata
-from unsee.embedding.fair.swaps import swap_until_mixed
+from unsee.embedding.fair.strata import centre_groups, make_strata
 from unsee.labels import Classes
 from unsee.neighbors import nearest_others
 from unsee.parallel import Workers
@@ -71,52 +68,12 @@ def test_centring_removes_a_real_shift_and_leaves_a_lone_row():
     np.testing.assert_array_equal(centred[-1], X[-1])
 
 
-def test_the_leakage_measure_gives_the_auc_of_neighbours_votes():
-    rng = np.random.default_rng(0)
-    codes = rng.choice(3, 4200, p=[0.6, 0.3, 0.1])
-    Y = rng.normal(size=(4200, 2)) + 0.1 * codes[:, None]
-    scores = Layout.of(Y, Workers()).score(Grouping("label", codes))
-    neighbors = NearestNeighbors(n_neighbors=32).fit(Y).kneighbors()[1]
-    for scale, k in enumerate(NEIGHBOR_SCALES):
-        for g in range(3):
-            auc = roc_auc_score(codes == g, (codes[neighbors[:, :k]] == g).sum(axis=1))
-            assert scores.aucs[g, scale] == pytest.approx(auc)
-            assert scores.excess[:, g, scale].mean() == pytest.approx(auc - 0.5, abs=0.02)
-
-
-def test_the_leakage_measure_finds_clumps_and_pairs_that_cancel_overall():
-    along = np.arange(4096)
-    codes = np.where(along < 2048, along // 100 % 2, along % 2)
-    Y = np.column_stack([along, np.zeros(4096)])
-    layout = Layout.of(Y, Workers())
-    scores = layout.score(Grouping("label", codes))
-    assert scores.aucs[0, 0] == pytest.approx(0.5, abs=0.02)
-    assert scores.excess[layout.regions[0], 0, 0] > 0.3
-    assert scores.excess[layout.regions[-1], 0, 0] < -0.3
-
-
-def test_the_leakage_measure_finds_a_group_that_only_has_more_room():
-    rng = np.random.default_rng(0)
-    codes = rng.integers(2, size=3000)
-    Y = np.cumsum(np.where(codes | np.roll(codes, 1), 3, 1) * rng.uniform(1, 1.2, 3000))[:, None]
-    scores = Layout.of(Y, Workers()).score(Grouping("label", codes))
-    spacing = NearestNeighbors(n_neighbors=2).fit(Y).kneighbors()[0][:, 1]
-    assert scores.aucs[1, -2] == pytest.approx(roc_auc_score(codes, spacing), abs=1e-3)
-    assert scores.leakage > 0.6
-
-
-@pytest.mark.parametrize(
-    "codes", [np.arange(900) // 300, np.arange(900) % 2], ids=["apart", "paired"]
-)
-def test_swaps_mix_any_layout_and_keep_its_points(codes):
-    rng = np.random.default_rng(0)
-    Y = np.column_stack([np.arange(900) // 2, 0.1 * rng.random(900)]).astype(np.float32)
-    grouping = Grouping("label", codes)
-    layout = Layout.of(Y, Workers())
-    assert layout.score(grouping).leakage > 0.7
-    swapped = swap_until_mixed(Y, [grouping], layout, 0.54, rng)
-    assert sorted(map(tuple, swapped)) == sorted(map(tuple, Y))
-    neighbors = NearestNeighbors(n_neighbors=32).fit(swapped).kneighbors()[1]
-    for k in NEIGHBOR_SCALES:
-        auc = roc_auc_score(codes == 0, (codes[neighbors[:, :k]] == 0).sum(axis=1))
-        assert auc == pytest.approx(0.5, abs=0.06)
+@pytest.mark.parametrize("wild", [1e3, 1e15])
+def test_outliers_spoil_neither_the_centring_nor_the_neighbours(wild):
+    codes = np.arange(400) % 2
+    X = np.random.default_rng(0).normal(size=(400, 3)) + 5 * codes[:, None]
+    X[:20:2, 0] = wild
+    centred = centre_groups(X, make_strata([classes(codes)], None))[20:]
+    np.testing.assert_allclose(centred[::2].mean(0), centred[1::2].mean(0), atol=0.1)
+    true = NearestNeighbors(n_neighbors=5, algorithm="kd_tree").fit(X).kneighbors()[1]
+    assert (nearest_others(X, 5, Workers())[0] == true)[20:].mean() > 0.99

@@ -67,10 +67,18 @@ def test_a_looser_limit_is_used_and_kept():
     assert curve[0].neighbor_recall < curve[1].neighbor_recall < curve[2].neighbor_recall
 
 
-def test_a_limit_out_of_reach_warns_with_the_leakage():
-    with pytest.warns(unsee.UnseeWarning, match="reached a leakage of") as caught:
-        model = fair_map(X[:100], SENSITIVE[:100], max_leakage=0.5)
-    assert f"{model.leakage_:.3f}" in str(caught[0].message)
+def test_even_the_strictest_limit_is_met():
+    assert fair_map(X[:100], SENSITIVE[:100], max_leakage=0.5).leakage_ == 0.5
+
+
+@pytest.mark.parametrize("max_leakage", [0.55, 1])
+@pytest.mark.parametrize("shape", [(14, 3), (60, 10), (100, 50), (200, 50)])
+def test_a_small_table_without_clusters_does_not_collapse(shape, max_leakage):
+    X = np.random.default_rng(0).normal(size=shape)
+    Y = fair_map(X, np.arange(len(X)) % 2, max_leakage=max_leakage).embedding_
+    spreads = np.linalg.svd(Y - Y.mean(axis=0), compute_uv=False)
+    assert len(np.unique(Y, axis=0)) == len(X)
+    assert spreads[1] > 0.1 * spreads[0]
 
 
 def test_a_confounded_label_survives_when_it_is_kept():
@@ -203,11 +211,13 @@ def test_placing_repeated_rows_creates_no_leak():
     assert read(Y, groups) == CHANCE
 
 
-def test_one_huge_value_spoils_no_other_row():
+@pytest.mark.parametrize("max_leakage", [0.55, 1])
+def test_one_huge_value_spoils_no_other_row(max_leakage):
     spoilt = X.copy()
     spoilt[0, 3] = 1e6
-    Y = fair_map(spoilt, SENSITIVE, max_leakage=1).embedding_
-    assert neighbor_recall(X[1:], Y[1:]) > 0.5
+    Y = fair_map(spoilt, SENSITIVE, max_leakage=max_leakage).embedding_
+    assert neighbor_recall(X[1:], Y[1:], SENSITIVE[1:]) > 0.5
+    assert read(Y, CLUSTER) > 0.98
 
 
 def test_a_group_that_the_kept_label_gives_away_is_named():

@@ -19,20 +19,18 @@ def adult(judge):
 def test_adult(judge, adult):
     X, sex, income = adult
     Y = unsee.FairMap(random_state=0, n_jobs=-1).fit_transform(X, sensitive_features=sex)
-    assert leakage(judge, Y, sex) <= 0.55
-    assert judge.kept_auc(Y, income) >= 0.81
-    assert judge.neighbor_recall(X, Y, sex) >= 0.47
+    assert max(leakage(judge, Y, sex), judge.stacked_leakage(Y, sex)) <= 0.54
+    assert judge.kept_auc(Y, income) >= 0.82
+    assert judge.neighbor_recall(X, Y, sex) >= 0.45
 
 
-def test_the_audit_admits_that_a_maps_spacing_leaks(shared, judge):
+def test_the_spacing_of_repeated_rows_does_not_leak(shared, judge):
     table = pd.read_csv(shared / "data/tables/compas.csv", nrows=3000)
     groups = table.pop("race") == "African-American"
     X = unsee.TableEncoder().fit_transform(table)
     Y = unsee.FairMap(random_state=0).fit_transform(X, sensitive_features=groups)
-    found = unsee.audit(Y, sensitive_features=groups).to_dict()
-    assert found["verdict"] == "leaks"
-    assert found["leakage"] > judge.stacked_leakage(Y, groups.to_numpy()) - 0.03
-    assert found["advice"][0].startswith("The groups are mixed, but differ in their spacing")
+    assert judge.stacked_leakage(Y, groups.to_numpy()) <= 0.54
+    assert unsee.audit(Y, sensitive_features=groups).verdict != "leaks"
 
 
 def test_new_adult_rows(judge, adult):

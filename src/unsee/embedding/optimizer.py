@@ -19,16 +19,9 @@ class Descent:
         self._velocity = np.zeros_like(self.Y)
         self._gains = np.ones_like(self.Y)
 
-    def step(
-        self, gradient: Floats, *, rate: float, momentum: float, longest: float, start: int = 0
-    ) -> None:
-        """Move the rows from `start` that `gradient` is for.
-
-        No row moves further than `longest`. Unlike a clip on the whole step, it suits any n.
-        """
-        rows = slice(start, start + len(gradient))
-        state = self.Y[rows], self._velocity[rows], self._gains[rows]
-        _step(*state, gradient, f32(rate), f32(momentum), f32(longest))
+    def step(self, gradient: Floats, *, rate: float, momentum: float, longest: float) -> None:
+        """No row moves further than `longest`. Unlike a clip on the whole step, it suits any n."""
+        _step(self.Y, self._velocity, self._gains, gradient, f32(rate), f32(momentum), f32(longest))
 
 
 @kernel

@@ -45,7 +45,7 @@ class Points:
         return _without_diagonal(cdist(self.coordinates, self.coordinates, "sqeuclidean"))
 
     def nearest(self, k: int, workers: Workers) -> tuple[Ints, Floats]:
-        """Each row's `k` nearest others, and their squared distances."""
+        """Each row's `k` nearest others in order, and their squared distances."""
         return nearest_others(self.coordinates, k, workers)
 
 
@@ -84,13 +84,15 @@ class Distances:
         return _without_diagonal(np.square(self.matrix, dtype=np.float64))
 
     def nearest(self, k: int, workers: Workers) -> tuple[Ints, Floats]:
-        """Each row's `k` nearest others, and their squared distances."""
+        """Each row's `k` nearest others in order, and their squared distances."""
         rows = np.empty((len(self), k), np.int32)
 
         def search_span(start: int, stop: int) -> None:
             block = self.matrix[start:stop].copy()
             np.fill_diagonal(block[:, start:], np.inf)
-            rows[start:stop] = np.argpartition(block, k - 1, axis=1)[:, :k]
+            found = np.argpartition(block, k - 1, axis=1)[:, :k]
+            order = np.argsort(np.take_along_axis(block, found, axis=1))
+            rows[start:stop] = np.take_along_axis(found, order, axis=1)
 
         workers.over(len(self), 256, search_span)
         return rows, np.square(np.take_along_axis(self.matrix, rows, axis=1), dtype=np.float64)

@@ -24,6 +24,10 @@ from unsee.traits import Traits
 from unsee.validation import as_generator, check_number
 
 _NOTABLE_REPEATS = 0.02
+_NO_BOUND = (
+    "No group has enough rows to bound its leakage, so the groups were dealt at random over the "
+    "whole map, which may blur it. Use more rows or fewer groups."
+)
 _REPEATS = (
     "Many of the rows to place are equal. Equal rows land on one spot, which shows their group as "
     "plainly as the input does, or more so. To mix such rows, fit the map on them."
@@ -32,7 +36,7 @@ _REPEATS = (
 
 @dataclass(eq=False, repr=False)
 class FairMap(NeighborMap, Method):
-    """A t-SNE-like map whose neighbourhoods do not reveal the group. It sets its own weights.
+    """A t-SNE-like map that hides the groups by construction: its positions are dealt to them.
 
     A fitted map holds its training rows and their groups, which `transform` needs.
 
@@ -43,9 +47,8 @@ class FairMap(NeighborMap, Method):
     perplexity : float
         About how many neighbours each row has; at most a third of the rows.
     max_leakage : float from 0.5 to 1
-        The AUC up to which neighbours may reveal the group, on either side of chance: 0.55 allows
-        0.45 to 0.55. A warning says when it was not met. 1 gives a plain t-SNE map, which
-        needs no `sensitive_features`.
+        The AUC up to which any model may read a group from the map. A higher limit keeps more
+        structure. 1 gives a plain t-SNE map, which needs no `sensitive_features`.
     random_state, n_jobs
         As in scikit-learn. A seed gives the same map with any number of threads.
     metric : "euclidean", "cosine" or "precomputed"
@@ -54,9 +57,9 @@ class FairMap(NeighborMap, Method):
     ----------
     embedding_ : array of shape (n, n_components)
     leakage_ : float
-        The two-sided AUC of the fit's worst probe, as a mean over the groups of six rows or more;
-        NaN if there is none. With `y`, it is measured inside the classes. `unsee.audit` checks
-        independently, and names the worst group.
+        A bound on the expected AUC of any model that sees the map and the groups of two thirds of
+        its rows, for the worst group of six rows or more; NaN if there is none. With `y`, it holds
+        inside each class. It is at most `max_leakage`, and 1 for a plain map.
     groups_ : dict
         For each hidden column, the names of its groups. A number is cut into ranges.
 
@@ -162,7 +165,8 @@ class FairMap(NeighborMap, Method):
             _codes(hidden, len(space)),
             scatter_for(max_leakage),
         )
-        _warn_of_leakage(fitted.leakage, max_leakage)
+        if max_leakage < 1 and np.isnan(fitted.leakage):
+            warnings.warn(_NO_BOUND, UnseeWarning, stacklevel=5)
         return self.embedding_
 
     def _transform(self, X: Any, groups: Sequence[Classes]) -> Floats:
@@ -177,16 +181,3 @@ class FairMap(NeighborMap, Method):
 
 def _codes(groups: Sequence[Classes], n_rows: int) -> Ints:
     return np.column_stack([np.empty((n_rows, 0), int), *(label.codes for label in groups)])
-
-
-def _warn_of_leakage(leakage: float, max_leakage: float) -> None:
-    if max_leakage < 1 and not leakage <= max_leakage:
-        message = (
-            "No group has enough rows to measure its leakage, so the map may not hide it. "
-            "Use more rows or fewer groups."
-            if np.isnan(leakage)
-            else f"The map reached a leakage of {leakage:.3f}, which is above the limit of "
-            f"{max_leakage:g}. Small groups are hard to mix finely: use more rows, merge rare "
-            "groups, try another seed, or raise the limit."
-        )
-        warnings.warn(message, UnseeWarning, stacklevel=6)

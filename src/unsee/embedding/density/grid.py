@@ -16,40 +16,25 @@ _ROWS_PER_TASK = 2**16
 _Four = tuple[np.float32, np.float32, np.float32, np.float32]
 
 
-class GridDensity:
+def grid_sums(Y: Floats, workers: Workers) -> tuple[Floats, Floats]:
     """Kernel sums in the plane, in time linear in the rows and nearly so in the map's area."""
+    corner, extent = _box(Y)
+    scale = f32(1 / STEP)
+    grid = np.zeros([int(side / STEP) + _MARGIN + 1 for side in extent], f32)
+    _spread(Y, corner, scale, grid)
+    # Twice the size keeps the convolution from wrapping; rows of padding need no transform.
+    height, width = (_fast_length(2 * side) for side in grid.shape)
+    spectrum = fft.fft(fft.rfft(grid, width), height, axis=0)
+    spectrum.view(f32)[:] *= _kernel_spectrum(height, width)
+    grid = fft.irfft(fft.ifft(spectrum, axis=0, overwrite_x=True)[: len(grid)], width)
+    values, slopes = np.empty(len(Y), f32), np.empty_like(Y)
 
-    def __init__(self, Y: Floats, workers: Workers) -> None:
-        self._Y, self._workers = Y, workers
-        self._corner, extent = _box(Y)
-        self._shape = tuple(int(side / STEP) + _MARGIN + 1 for side in extent)
-        potentials, self._slopes = self._convolve(np.ones(len(Y), f32))
-        # Less each point's own term. What is left cannot be below that of the furthest layout.
-        self.sums = np.maximum(potentials - 1, f32((len(Y) - 1) / (1 + extent @ extent)))
+    def read_span(start: int, stop: int) -> None:
+        _read(Y[start:stop], corner, scale, grid, values[start:stop], slopes[start:stop])
 
-    def gradient(self, charges: Floats) -> Floats:
-        """The gradient of `Σ_i charges[i] · sums[i]` with respect to the points."""
-        gradient = self._convolve(charges)[1]
-        _add_scaled(gradient, charges, self._slopes)
-        return gradient
-
-    def _convolve(self, charges: Floats) -> tuple[Floats, Floats]:
-        """`φ(y) = Σ_j charges[j] · w(y − y_j)` at each point, and its gradient there."""
-        Y, corner, scale = self._Y, self._corner, f32(1 / STEP)
-        grid = np.zeros(self._shape, f32)
-        _spread(Y, corner, scale, charges, grid)
-        # Twice the size keeps the convolution from wrapping; rows of padding need no transform.
-        height, width = (_fast_length(2 * side) for side in grid.shape)
-        spectrum = fft.fft(fft.rfft(grid, width), height, axis=0)
-        spectrum.view(f32)[:] *= _kernel_spectrum(height, width)
-        grid = fft.irfft(fft.ifft(spectrum, axis=0, overwrite_x=True)[: len(grid)], width)
-        values, slopes = np.empty(len(Y), f32), np.empty_like(Y)
-
-        def read_span(start: int, stop: int) -> None:
-            _read(Y[start:stop], corner, scale, grid, values[start:stop], slopes[start:stop])
-
-        self._workers.over(len(Y), _ROWS_PER_TASK, read_span)
-        return values, slopes
+    workers.over(len(Y), _ROWS_PER_TASK, read_span)
+    # Less each point's own term. What is left cannot be below that of the furthest layout.
+    return np.maximum(values - 1, f32((len(Y) - 1) / (1 + extent @ extent))), slopes
 
 
 def grid_cells(Y: Floats) -> float:
@@ -79,13 +64,10 @@ def _spline_power(frequencies: Floats) -> Floats:
     return ((2 + np.cos(2 * np.pi * frequencies)) / 3) ** 2
 
 
-@kernel
 def _box(Y: Floats) -> tuple[Floats, Floats]:
-    left, right, bottom, top = Y[0, 0], Y[0, 0], Y[0, 1], Y[0, 1]
-    for i in range(len(Y)):
-        left, right = min(left, Y[i, 0]), max(right, Y[i, 0])
-        bottom, top = min(bottom, Y[i, 1]), max(top, Y[i, 1])
-    return np.array([left, bottom]), np.array([right - left, top - bottom])
+    columns = np.ascontiguousarray(Y.T)
+    corner = columns.min(axis=1)
+    return corner, columns.max(axis=1) - corner
 
 
 @inlined
@@ -111,15 +93,14 @@ def _spline_slope(t: np.float32) -> _Four:
 
 
 @kernel
-def _spread(Y: Floats, corner: Floats, scale: np.float32, charges: Floats, grid: Floats) -> None:
+def _spread(Y: Floats, corner: Floats, scale: np.float32, grid: Floats) -> None:
     for i in range(len(Y)):
         x, s = _locate(Y[i, 0] - corner[0], scale)
         y, t = _locate(Y[i, 1] - corner[1], scale)
         across, along = _spline(s), _spline(t)
         for a in range(4):
-            charge = charges[i] * across[a]
             for b in range(4):
-                grid[x + np.uint64(a), y + np.uint64(b)] += charge * along[b]
+                grid[x + np.uint64(a), y + np.uint64(b)] += across[a] * along[b]
 
 
 @kernel
@@ -142,10 +123,3 @@ def _read(
             slope_x += line * across_slope[a]
             slope_y += line_slope * across[a]
         values[i], slopes[i, 0], slopes[i, 1] = value, slope_x * scale, slope_y * scale
-
-
-@kernel
-def _add_scaled(total: Floats, factors: Floats, vectors: Floats) -> None:
-    for i in range(len(total)):
-        total[i, 0] += factors[i] * vectors[i, 0]
-        total[i, 1] += factors[i] * vectors[i, 1]

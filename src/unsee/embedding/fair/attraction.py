@@ -4,9 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from unsee.arrays import Floats, Ints
-from unsee.embedding.affinities import calibrate, neighbor_count
 from unsee.embedding.fastmath import f32
-from unsee.embedding.spaces import Space
 from unsee.parallel import Workers, kernel
 
 _NEGLIGIBLE = 0.03
@@ -14,11 +12,9 @@ _NEGLIGIBLE = 0.03
 _ROWS_PER_TASK = 2048
 
 
-def neighbor_graph(space: Space, perplexity: float, workers: Workers) -> sparse.csr_array:
+def neighbor_graph(neighbors: Ints, log_p: Floats, perplexity: float) -> sparse.csr_array:
     """`p + pᵀ`, where each row of p sums to 1."""
-    neighbors, squared = space.nearest(neighbor_count(perplexity, len(space)), workers)
-    p = np.exp(calibrate(squared, perplexity, workers).log_p)
-    del squared
+    p = np.exp(log_p)
     strong = p >= _NEGLIGIBLE / perplexity
     p /= p.sum(axis=1, keepdims=True, where=strong)
     starts = np.concatenate([[0], np.cumsum(strong.sum(axis=1))]).astype(np.int32)

@@ -8,16 +8,17 @@ import numpy as np
 
 from unsee.arrays import Floats, Ints
 from unsee.labels import MISSING, Classes, combine
-from unsee.parallel import kernel
+from unsee.neighbors import typical_rows
 
 _MANY_GROUPS = 6
+_CENTRED_ROWS = 20_000
+"""A group's mean is taken from at most this many rows."""
 
 
 @dataclass(frozen=True)
 class Grouping:
     """One hidden attribute on the rows of a stratum: at least two groups, none of them empty."""
 
-    attribute: str
     codes: Ints
 
     @cached_property
@@ -27,7 +28,7 @@ class Grouping:
     @cached_property
     def members(self) -> list[Ints]:
         """For each group, the indices of its rows within the stratum."""
-        return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.counts)[:-1])
+        return members_of(self.codes)
 
     @cached_property
     def chance(self) -> Floats:
@@ -41,6 +42,12 @@ class Stratum:
 
     rows: Ints
     groupings: tuple[Grouping, ...]
+
+
+def members_of(codes: Ints) -> list[Ints]:
+    """The rows of each code that occurs, in the order of the codes."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
 def labels_to_mix(hidden: Sequence[Classes], X: Floats) -> list[Classes]:
@@ -90,7 +97,7 @@ def make_strata(labels: Sequence[Classes], kept: Classes | None) -> list[Stratum
             part = label.take(rows)
             if len(part.names) > 1:
                 _, groupings = by_rows.setdefault(rows.tobytes(), (rows, []))
-                groupings.append(Grouping(label.name, part.codes))
+                groupings.append(Grouping(part.codes))
         strata += [Stratum(rows, tuple(groupings)) for rows, groupings in by_rows.values()]
     return strata
 
@@ -99,39 +106,28 @@ def centre_groups(X: Floats, strata: Sequence[Stratum]) -> Floats:
     """A copy of `X` with each group's mean moved towards its stratum's, so that groups overlap.
 
     The move shrinks by the share of it that sampling error explains (James and Stein). Otherwise
-    a rare group's rows would be moved by noise, and a lone row to the middle.
+    a rare group's rows would be moved by noise, and a lone row to the middle. Outliers count for
+    no mean, since one would carry its whole group away from the others.
     """
     centred = X.copy()
     for stratum in strata:
-        n = len(stratum.rows)
         for grouping in stratum.groupings:
-            counts, shifts = grouping.counts, np.zeros((len(grouping.counts), X.shape[1]))
-            squares = _add_offsets(centred, stratum.rows, grouping.codes, shifts)
-            mean = shifts.sum(axis=0) / n
-            shifts = shifts / counts[:, None] - mean
-            error = (squares / n - mean @ mean) * (1 / counts - 1 / n)
-            size = np.square(shifts).sum(axis=1)
-            is_real = (counts > 1) & (size > np.maximum(error, 0))
-            shifts *= 1 - np.divide(error, size, out=np.ones_like(size), where=is_real)[:, None]
-            shift_groups(centred, stratum.rows, grouping.codes, -shifts)
+            groups = [stratum.rows[members] for members in grouping.members]
+            for rows, shift in zip(groups, _shifts(centred, groups), strict=True):
+                centred[rows] -= shift
     return centred
 
 
-@kernel
-def _add_offsets(X: Floats, rows: Ints, codes: Ints, sums: Floats) -> float:
-    """Add each row's offset from the first to its group's sum. Returns their sum of squares."""
-    squares = 0.0
-    for place in range(len(rows)):
-        for column in range(X.shape[1]):
-            offset = np.float64(X[rows[place], column] - X[rows[0], column])
-            sums[codes[place], column] += offset
-            squares += offset * offset
-    return squares
-
-
-@kernel
-def shift_groups(X: Floats, rows: Ints, codes: Ints, shifts: Floats) -> None:
-    """`X[rows] += shifts[codes]`, without NumPy's copies."""
-    for place in range(len(rows)):
-        for column in range(X.shape[1]):
-            X[rows[place], column] += shifts[codes[place], column]
+def _shifts(X: Floats, groups: Sequence[Ints]) -> Floats:
+    moments = []
+    for rows in groups:
+        sample = X[rows[:: -(-len(rows) // _CENTRED_ROWS)]].astype(np.float64)
+        sample = sample[typical_rows(sample)]
+        moments.append((sample.mean(axis=0), sample.var(axis=0).sum()))
+    means, variances = map(np.array, zip(*moments, strict=True))
+    counts = np.array([len(rows) for rows in groups])
+    shifts = means - np.average(means, axis=0, weights=counts)
+    size = np.square(shifts).sum(axis=1)
+    error = np.average(variances + size, weights=counts) * (1 / counts - 1 / counts.sum())
+    is_real = (counts > 1) & (size > error)
+    return shifts * (1 - np.divide(error, size, out=np.ones_like(size), where=is_real))[:, None]

@@ -1,0 +1,128 @@
+"""Polishing: rows of one group trade seats where that brings their input neighbours closer.
+
+This is a local search for a quadratic assignment. Two neighbours score `1 / (1 + (d² / r r′)³)`,
+where d is their distance on the map and r is each seat's distance to its 15th nearest: a smooth
+count of the neighbours that are kept. No seat moves, and none changes its group.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from unsee.arrays import Floats, Ints
+from unsee.embedding.fastmath import f32
+from unsee.embedding.spaces import Space
+from unsee.labels import MISSING
+from unsee.parallel import Workers, inlined, kernel
+
+_NEIGHBORS = 15
+_ENOUGH_FOUND = 0.85
+_CANDIDATES = 64
+_SWEEPS = 8
+_FIRST_SLACK = 1.5
+"""The loss of score that a trade may bring. It falls to 0, as in threshold accepting."""
+_LEAST_RADIUS = 1e-6
+_ROWS_PER_TASK = 4096
+
+
+def neighbors_among(rows: Ints, space: Space, neighbors: Ints, workers: Workers) -> Ints:
+    """For each of `rows`, the places of its nearest others in `rows`, padded with `MISSING`.
+
+    They are picked from its `neighbors` among all rows, unless those hold too few.
+    """
+    k, places = min(_NEIGHBORS, len(rows) - 1), np.full(len(space), MISSING, np.int32)
+    places[rows] = np.arange(len(rows))
+
+    def pick_span(start: int, stop: int) -> Ints:
+        found = places[neighbors[rows[start:stop]]]
+        return np.take_along_axis(found, np.argsort(found == MISSING, kind="stable")[:, :k], 1)
+
+    picked = np.vstack(workers.over(len(rows), _ROWS_PER_TASK, pick_span))
+    if np.count_nonzero(picked != MISSING) >= _ENOUGH_FOUND * k * len(rows):
+        return picked
+    return space.take(rows).nearest(k, workers)[0]
+
+
+def polish(seats: Floats, neighbors: Ints, workers: Workers) -> Floats:
+    """The `seats` in a better order, for rows that have these `neighbors` in the input."""
+    n, tree = len(seats), KDTree(seats)
+    if n < 3:
+        return seats
+    nearby = np.empty((n, min(_CANDIDATES, n - 1)), np.uint32)
+    sites = np.column_stack([seats, np.zeros(n)]).astype(f32)
+
+    def search_span(start: int, stop: int) -> None:
+        distances, found = tree.query(seats[start:stop], nearby.shape[1] + 1)
+        nearby[start:stop] = found[:, 1:]
+        sites[start:stop, -1] = 1 / (distances[:, min(_NEIGHBORS, n // 2)] + _LEAST_RADIUS)
+
+    workers.over(n, _ROWS_PER_TASK, search_span)
+    rows, places = np.nonzero(neighbors != MISSING)
+    graph = sparse.csr_array((np.ones(len(rows), f32), (rows, neighbors[rows, places])), (n, n))
+    graph = graph + graph.T
+    edges = graph.indptr.astype(np.int64), graph.indices.astype(np.uint32), graph.data
+    seat_of, row_at = np.arange(n), np.arange(n)
+    axes = tuple(range(seats.shape[1]))  # A tuple's length is compiled in, so its loops unroll.
+    work = np.empty((len(axes) + 2, nearby.shape[1]), f32)
+    for slack in np.linspace(_FIRST_SLACK, 0, _SWEEPS, dtype=f32):
+        _sweep(sites, axes, nearby, *edges, seat_of, row_at, slack, work)
+    return seats[seat_of]
+
+
+@kernel
+def _sweep(
+    sites: Floats,
+    axes: tuple[int, ...],
+    nearby: Ints,
+    starts: Ints,
+    others: Ints,
+    weights: Floats,
+    seat_of: Ints,
+    row_at: Ints,
+    slack: np.float32,
+    work: Floats,
+) -> None:
+    last = len(axes)
+    for i in range(len(sites)):
+        home, now = seat_of[i], f32(0)
+        for c in range(nearby.shape[1]):
+            for column in range(last + 1):
+                work[column, c] = sites[nearby[home, c], column]
+            work[last + 1, c] = 0
+        for edge in range(starts[i], starts[i + 1]):
+            there, weight = np.uint64(seat_of[others[edge]]), weights[edge]
+            now += weight * _closeness(sites, axes, home, there)
+            for c in range(nearby.shape[1]):
+                squared = f32(0)
+                for axis in range(last):
+                    squared += (work[axis, c] - sites[there, axis]) ** 2
+                work[last + 1, c] += weight * _score(squared * work[last, c] * sites[there, last])
+        best, chosen = -slack, home
+        for c in range(nearby.shape[1]):
+            gain = work[last + 1, c] - now
+            if gain <= 0:
+                continue
+            seat = np.int64(nearby[home, c])
+            j = row_at[seat]
+            for edge in range(starts[j], starts[j + 1]):
+                there = np.uint64(seat_of[others[edge]])
+                after = _closeness(sites, axes, home, there)
+                before = _closeness(sites, axes, seat, there)
+                gain += weights[edge] * (before - after if there == home else after - before)
+            if gain > best:
+                best, chosen = gain, seat
+        j = row_at[chosen]
+        seat_of[i], seat_of[j], row_at[chosen], row_at[home] = chosen, home, i, j
+
+
+@inlined
+def _closeness(sites: Floats, axes: tuple[int, ...], first: int, second: int) -> np.float32:
+    squared = f32(0)
+    for axis in range(len(axes)):
+        squared += (sites[first, axis] - sites[second, axis]) ** 2
+    return _score(squared * sites[first, len(axes)] * sites[second, len(axes)])
+
+
+@inlined
+def _score(relative: np.float32) -> np.float32:
+    return f32(1) / (f32(1) + relative * relative * relative)

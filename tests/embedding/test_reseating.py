@@ -1,0 +1,94 @@
+"""The guarantee of reseating, its bound, and the polish, against brute force."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import chisquare
+from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import NearestNeighbors
+
+from unsee.embedding.fair.cells import smallest_cells
+from unsee.embedding.fair.leakage import leakage_bound
+from unsee.embedding.fair.polish import neighbors_among, polish
+from unsee.embedding.fair.reseating import reseat
+from unsee.embedding.spaces import Points
+from unsee.metrics import neighbor_recall
+from unsee.parallel import Workers
+
+
+def reseated(Y, groups, limit=0.55, seed=0):
+    return reseat(Y, groups + 1, [groups], limit, np.random.default_rng(seed), Workers())
+
+
+@given(
+    seed=st.integers(0, 1000),
+    n=st.integers(1, 700),
+    n_axes=st.integers(1, 3),
+    limit=st.floats(0.5, 0.9),
+)
+def test_any_layout_keeps_its_seats_and_meets_the_limit(seed, n, n_axes, limit):
+    rng = np.random.default_rng(seed)
+    groups = rng.choice([-1, 0, 1, 2], n, p=[0.1, 0.5, 0.38, 0.02])
+    Y = np.round(rng.normal(size=(n, n_axes)) + rng.uniform(0, 9) * groups[:, None], seed % 3)
+    Z, bound = reseated(Y, groups, limit)
+    assert sorted(map(tuple, Z)) == sorted(map(tuple, Y))
+    assert 0.5 <= bound <= limit or (np.isnan(bound) and n < 40)
+
+
+def test_every_arrangement_of_the_groups_is_equally_likely():
+    Y, groups = np.arange(5.0)[:, None], np.array([0, 0, 0, 1, 1])
+    seen = Counter(tuple(np.sort(reseated(Y, groups, seed=s)[0][3:, 0])) for s in range(150))
+    assert len(seen) == 10
+    assert chisquare(list(seen.values())).pvalue > 0.01
+
+
+def test_the_seed_alone_does_not_give_the_deal():
+    Y, groups = np.arange(100.0)[:, None], np.arange(100) % 2
+    first, second = (groups[np.argsort(reseated(k * Y, groups, 0.5)[0][:, 0])] for k in (1, 2))
+    assert 0.3 < np.mean(first == second) < 0.7
+
+
+@pytest.mark.parametrize("tilt", [0, 0.02], ids=["balanced", "uneven"])
+def test_the_bound_is_what_a_model_that_knows_the_counts_reads(tilt):
+    rng, cells = np.random.default_rng(0), np.arange(1200) // 100
+    groups = (np.arange(1200) % 100 < 100 * (0.3 + tilt * cells)).astype(int)
+    aucs = []
+    for unknown in rng.random((200, 1200)) < 1 / 3:
+        shares = np.bincount(cells, groups * unknown) / np.bincount(cells, unknown)
+        aucs.append(roc_auc_score(groups[unknown], shares[cells[unknown]]))
+    assert np.mean(aucs) > 0.57
+    assert leakage_bound(cells, [groups]) == pytest.approx(np.mean(aucs), abs=0.005)
+
+
+def test_the_bound_is_that_of_the_worst_group_of_any_attribute():
+    cells, even = np.arange(4000) // 2000, np.arange(4000) % 2
+    assert leakage_bound(cells, [even]) < 0.52
+    assert leakage_bound(cells, [even, np.where(np.arange(4000) < 10, 2, even)]) > 0.7
+
+
+def test_cells_do_not_span_a_gap_unless_they_must():
+    islands = np.repeat(np.arange(4), [900, 500, 300, 100])
+    Y = np.random.default_rng(0).random((1800, 2)) + 1.5 * islands[:, None]
+    cells = smallest_cells(Y, lambda cells: cells.max() < 6)
+    assert len(set(zip(cells, islands, strict=True))) == cells.max() + 1 == 6
+    assert not smallest_cells(Y, lambda cells: False).any()
+
+
+@pytest.mark.parametrize("step", [1, 2, 10])
+def test_a_group_finds_its_own_neighbours_however_rare(step):
+    space, rows = Points(np.random.default_rng(0).normal(size=(600, 3))), np.arange(0, 600, step)
+    found = neighbors_among(rows, space, space.nearest(60, Workers())[0], Workers())
+    true = NearestNeighbors(n_neighbors=15).fit(space.coordinates[rows]).kneighbors()[1]
+    np.testing.assert_array_equal(found, true)
+
+
+def test_the_polish_restores_neighbours_on_the_same_seats():
+    rng = np.random.default_rng(0)
+    X = rng.random((500, 2))
+    seats = (X + 0.05 * rng.normal(size=X.shape)).astype(np.float32)
+    polished = polish(seats, Points(X).nearest(15, Workers())[0], Workers())
+    assert sorted(map(tuple, polished)) == sorted(map(tuple, seats))
+    assert neighbor_recall(X, polished) > neighbor_recall(X, seats) + 0.2
