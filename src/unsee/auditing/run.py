@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from unsee.arrays import Floats
@@ -12,11 +13,12 @@ from unsee.auditing.panels import plain_map
 from unsee.auditing.result import Audit
 from unsee.errors import InputError
 from unsee.estimators.base import Estimator
+from unsee.estimators.fair_map import FairMap
 from unsee.parallel import Workers
 from unsee.probing.data import AuditData
 from unsee.probing.features import Features
 from unsee.probing.folds import Folds, folds_of_result, folds_of_transformer
-from unsee.probing.refitting import Refitter, attribute_columns, leaves
+from unsee.probing.refitting import Refitter, attribute_columns, leaves, quietly
 from unsee.probing.run import run_probes
 from unsee.traits import Traits
 
@@ -52,12 +54,22 @@ def audit_transformer(
             raise InputError(f"{name} takes every column of X for the attribute. Add features.")
         names = [column.name for column in features.columns if set(inside) & set(column.features)]
         data = replace(data, features=features.without(names))
+    if isinstance(steps[-1], FairMap) and steps[-1].keep_clusters:
+        with quietly():
+            Y = refitter.fit_all(model := clone(transformer))
+        data = with_kept_clusters(data, leaves(model)[-1], Y)
     if refitter.places_new_rows:
         folds = folds_of_transformer(data, refitter.refit)
         return _audit(data, folds, f"{name}, refitted without the tested rows", n_jobs)
     return _audit(
         data, folds_of_result(data, refitter.fit_all()), f"{name}, fitted on all rows", n_jobs
     )
+
+
+def with_kept_clusters(data: AuditData, method: Any, result: Floats) -> AuditData:
+    """`data` with any clusters that a fitted map found as one more kept label."""
+    found = method.kept_clusters(result) if isinstance(method, FairMap) else []
+    return replace(data, labels=replace(data.labels, kept=[*data.labels.kept, *found]))
 
 
 def _audit(data: AuditData, folds: Folds, subject: str, n_jobs: int | None) -> Audit:

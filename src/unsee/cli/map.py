@@ -20,6 +20,7 @@ def map_file(
     max_leakage: options.MaxLeakage = 0.55,
     perplexity: _Perplexity = 20,
     dimensions: _Dimensions = 2,
+    keep_clusters: Annotated[bool, Parameter(group=METHOD)] = False,
     outputs: options.AuditOutputs = options.PRINT_ONLY,
     reading: options.ReadingOptions = options.SNIFFED,
 ) -> int:
@@ -31,9 +32,13 @@ def map_file(
         About how many neighbours each row has.
     dimensions
         How many coordinates each row gets.
+    keep_clusters
+        Find clusters, and mix the groups only inside each. For batches that hold different things.
     """
     from unsee import FairMap
     from unsee.cli.running import run_method
 
-    method = FairMap(dimensions, perplexity, max_leakage, fit.seed, fit.jobs or -1)
+    method = FairMap(
+        dimensions, perplexity, max_leakage, fit.seed, fit.jobs or -1, keep_clusters=keep_clusters
+    )
     return run_method(method, file, fit, columns, reading, outputs, max_leakage=max_leakage)

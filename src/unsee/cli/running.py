@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from unsee.arrays import Floats
 from unsee.auditing.cells import owners, text_columns
 from unsee.auditing.result import Audit
-from unsee.auditing.run import audit_result, audit_transformer
+from unsee.auditing.run import audit_result, audit_transformer, with_kept_clusters
 from unsee.cli.audit_output import check_outputs, write_audit
 from unsee.cli.options import AuditOutputs, ColumnOptions, FitOptions, LayoutOptions, ReadingOptions
 from unsee.cli.terminal import print_note, print_result, showing_progress
@@ -157,7 +157,8 @@ def _audit_method(
             return audit_transformer(data, method, data.X, {}, n_jobs)
         except UnseeError as error:
             print_note(f"Warning: A refit failed, so the output is audited as it is: {error}")
-    return audit_result(data, function(rows), n_jobs)
+    result = function(rows)
+    return audit_result(with_kept_clusters(data, method, result), result, n_jobs)
 
 
 def _in_own_units(encoding: Encoding, function: ChunkFunction, chunk: Chunk) -> Floats:

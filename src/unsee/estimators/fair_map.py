@@ -6,9 +6,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.spatial import KDTree
 from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats, Ints
+from unsee.embedding.clusters.finding import cluster_label
+from unsee.embedding.clusters.merging import on_merged_clusters
 from unsee.embedding.fair.fitting import fit_map
 from unsee.embedding.fair.placement import Atlas, repeated_share, scatter_for
 from unsee.embedding.spaces import Points
@@ -17,11 +20,12 @@ from unsee.estimators.base import Method
 from unsee.estimators.map_input import as_distances, as_points
 from unsee.estimators.neighbor_map import NeighborMap
 from unsee.labels import Classes, as_classes, cross
+from unsee.messages import counted
 from unsee.parallel import Workers
 from unsee.roles import Labels
 from unsee.streaming.partitions import is_dask
 from unsee.traits import Traits
-from unsee.validation import as_generator, check_number
+from unsee.validation import as_generator, check_flag, check_number
 
 _NOTABLE_REPEATS = 0.02
 _NO_BOUND = (
@@ -52,14 +56,19 @@ class FairMap(NeighborMap, Method):
     random_state, n_jobs
         As in scikit-learn. A seed gives the same map with any number of threads.
     metric : "euclidean", "cosine" or "precomputed"
+    keep_clusters : bool
+        Find clusters, and mix the groups only inside each, as if they were given as `y`. For
+        batches that hold different things, when there are no labels for those.
 
     Attributes
     ----------
     embedding_ : array of shape (n, n_components)
     leakage_ : float
         A bound on the expected AUC of any model that sees the map and the groups of two thirds of
-        its rows, for the worst group of six rows or more; NaN if there is none. With `y`, it holds
-        inside each class. It is at most `max_leakage`, and 1 for a plain map.
+        its rows, for the worst group of six rows or more; NaN if there is none. With `y` or
+        `keep_clusters`, it holds inside each class. It is at most `max_leakage`, and 1 for a plain map.
+    clusters_ : array of shape (n,), or None
+        With `keep_clusters`, each row's cluster. Give it to `unsee.audit` as `y`.
     groups_ : dict
         For each hidden column, the names of its groups. A number is cut into ranges.
 
@@ -82,7 +91,12 @@ class FairMap(NeighborMap, Method):
             "combination": "Hide fewer columns at once.",
         },
     )
-    saved_state: ClassVar = {**NeighborMap.saved_state, "leakage_": float, "_atlas": Atlas}
+    saved_state: ClassVar = {
+        **NeighborMap.saved_state,
+        "leakage_": float,
+        "clusters_": Ints | None,
+        "_atlas": Atlas,
+    }
 
     n_components: int = 2
     perplexity: float = 20
@@ -91,6 +105,7 @@ class FairMap(NeighborMap, Method):
     n_jobs: int | None = None
     _: KW_ONLY
     metric: str = "euclidean"
+    keep_clusters: bool = False
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         """Map `X`, mixing the groups of `sensitive_features` inside each class of `y`.
@@ -127,11 +142,26 @@ class FairMap(NeighborMap, Method):
     def needs_groups(self) -> bool:
         return check_number("max_leakage", self.max_leakage, 0.5, 1) < 1
 
+    def kept_clusters(self, Y: Floats) -> list[Classes]:
+        """For an audit, the cluster at each position `Y` of this map; no label if it has one."""
+        if self.clusters_ is None or not self.clusters_.any():
+            return []
+        return [cluster_label(self.clusters_).take(KDTree(self.embedding_).query(Y)[1])]
+
+    def describe_fit(self) -> Iterator[str]:
+        yield from super().describe_fit()
+        if self.clusters_ is not None:
+            found = counted(self.clusters_.max() + 1, "cluster")
+            yield f"Found {found}. The groups are mixed inside a cluster, and not across clusters."
+
     def check_state(self) -> Iterator[bool]:
         yield from super().check_state()
         atlas, n_rows = self._atlas, len(self.embedding_)
         yield atlas.Y.shape == self.embedding_.shape and 0 <= atlas.scatter < np.inf
         yield atlas.groups.shape == (n_rows, len(self._codings))
+        if self.clusters_ is not None:
+            yield self.clusters_.shape == (n_rows,)
+            yield 0 <= self.clusters_.min() <= self.clusters_.max() < n_rows
         width = self.n_features_in_ if self._basis is None else self._basis.shape[1]
         if self.metric == "precomputed":
             yield atlas.points is None and width == n_rows
@@ -155,18 +185,23 @@ class FairMap(NeighborMap, Method):
                 n_components=self.n_components,
                 perplexity=self.perplexity,
                 max_leakage=max_leakage,
+                keep_clusters=check_flag("keep_clusters", self.keep_clusters),
                 rng=as_generator(self.random_state),
                 workers=workers,
             )
+            cautions = [_NO_BOUND] if max_leakage < 1 and np.isnan(fitted.leakage) else []
+            if max_leakage < 1 and not self.keep_clusters:
+                cautions += on_merged_clusters(space.coordinates, fitted.Y, hidden, workers)
         self.embedding_, self.leakage_ = fitted.Y.astype(space.dtype), fitted.leakage
+        self.clusters_ = fitted.clusters
         self._atlas = Atlas(
             fitted.Y.astype(np.float64),
             space.coordinates.copy() if isinstance(space, Points) else None,
             _codes(hidden, len(space)),
             scatter_for(max_leakage),
         )
-        if max_leakage < 1 and np.isnan(fitted.leakage):
-            warnings.warn(_NO_BOUND, UnseeWarning, stacklevel=5)
+        for caution in cautions:
+            warnings.warn(caution, UnseeWarning, stacklevel=5)
         return self.embedding_
 
     def _transform(self, X: Any, groups: Sequence[Classes]) -> Floats:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from unsee.embedding.clusters.finding import FOUND_CLUSTER
 from unsee.messages import listed, option, phrase
 from unsee.probing.cautions import N_NAMED_COLUMNS, carriers
 from unsee.probing.data import AuditData
@@ -17,7 +18,10 @@ def advise(verdict: Verdict, own: Measurements, data: AuditData, folds: Folds) -
     """For one hidden label: first what the method advises, then which columns to leave out."""
     if verdict == "inconclusive":
         yield "Audit more rows, or merge rare groups. It takes at least 500 rows a group."
-    if verdict == "at_floor":
+    if verdict == "at_floor" and any(label.name == FOUND_CLUSTER for label in data.labels.kept):
+        keeping = phrase(command="--keep-clusters", python="keep_clusters")
+        yield f"To hide it fully, leave out {keeping}. That merges clusters that some groups lack."
+    elif verdict == "at_floor":
         yield f"To hide it fully, stop keeping that label, and only score it with {option('show')}."
     if verdict != "leaks":
         return
@@ -26,10 +30,11 @@ def advise(verdict: Verdict, own: Measurements, data: AuditData, folds: Folds) -
         yield f"Replace {listed(ids)} by IDs that are drawn at random."
     results: list[Any] = [*own.probes, *own.subgroups]
     leaking = {probe_named(x.probe).only for x in results if x.probe and x.verdict == "leaks"}
-    if leaking == {"maps"} and not own.regions:
+    if leaking == {"maps"} and not own.regions and not data.traits:
+        draw = phrase(command="unsee map", python="FairMap")
         yield (
             "The groups are mixed, but differ in their spacing, which more mixing does not remove. "
-            "Do not pass this on as anonymous."
+            f"Do not pass this on as anonymous. {draw} hides the spacing too."
         )
         return
     set_aside = {column.name for column in data.features.columns if not column.features}

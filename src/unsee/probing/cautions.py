@@ -5,6 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
+from unsee.embedding.clusters.finding import FOUND_CLUSTER
+from unsee.embedding.clusters.merging import on_merged_clusters
 from unsee.labels import Classes, Label, as_classes
 from unsee.messages import listed, phrase
 from unsee.probing.data import AuditData
@@ -83,6 +85,13 @@ def _describe_loss(loss: LabelResult) -> str:
     if loss.role == "kept":
         return f"{change}, although it is kept."
     return f"{change}. To protect it, {keep_it}."
+
+
+def on_merging(data: AuditData, folds: Folds) -> Iterator[str]:
+    """That a map has merged real clusters in order to mix the groups."""
+    if folds.is_map and all(label.name != FOUND_CLUSTER for label in data.labels.kept):
+        hidden = list(map(as_classes, data.labels.hidden))
+        yield from on_merged_clusters(data.X, folds.result.X, hidden, data.workers)
 
 
 def on_gaps(data: AuditData, folds: Folds, scored: Sequence[tuple[Label, Score]]) -> Iterator[str]:

@@ -48,9 +48,10 @@ class Refitter:
     def places_new_rows(self) -> bool:
         return hasattr(self.transformer, "transform")
 
-    def fit_all(self) -> Floats:
-        """The result of one fit on every row."""
-        return self._fit(clone(self.transformer, safe=False), np.arange(self.n_rows))
+    def fit_all(self, model: Any = None) -> Floats:
+        """The result of one fit on every row, by `model` or by a new copy of the transformer."""
+        model = clone(self.transformer, safe=False) if model is None else model
+        return self._fit(model, np.arange(self.n_rows))
 
     def refit(self, rows: Ints) -> tuple[dict[bool | None, Floats], Floats | None]:
         """The `Refit` on `rows`. If `transform` may use the groups, it is called both ways."""

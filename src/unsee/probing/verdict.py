@@ -34,6 +34,7 @@ def conclude(
         warnings=[
             *warnings,
             *cautions.on_losses(found, folds),
+            *cautions.on_merging(data, folds),
             *cautions.on_gaps(data, folds, scored),
             *data.warnings,
             *cautions.on_order(data.labels.hidden),

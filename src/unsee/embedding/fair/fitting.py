@@ -11,11 +11,14 @@ from sklearn.utils.extmath import randomized_svd
 from unsee import progress
 from unsee.arrays import Floats, Ints
 from unsee.embedding.affinities import calibrate, neighbor_count, reachable_perplexity
+from unsee.embedding.clusters.alignment import align_groups
+from unsee.embedding.clusters.finding import cluster_label, find_clusters
+from unsee.embedding.codes import combinations, members_of
 from unsee.embedding.fair.attraction import neighbor_graph
 from unsee.embedding.fair.descent import descend
 from unsee.embedding.fair.polish import neighbors_among, polish
 from unsee.embedding.fair.reseating import reseat
-from unsee.embedding.fair.strata import centre_groups, labels_to_mix, make_strata, members_of
+from unsee.embedding.fair.strata import centre_groups, labels_to_mix, make_strata
 from unsee.embedding.spaces import Points, Space
 from unsee.embedding.tree import build_tree
 from unsee.errors import ImpossibleError, UnseeWarning
@@ -32,10 +35,14 @@ _ORDERING_AXES = 6
 
 @dataclass(frozen=True)
 class FittedMap:
-    """A map, and the worst `leakage_bound` of any kept class: NaN if no group is large enough."""
+    """A map, and the worst `leakage_bound` of any kept class: NaN if no group is large enough.
+
+    `clusters` are those that were found and kept, if any were looked for.
+    """
 
     Y: Floats
     leakage: float
+    clusters: Ints | None = None
 
 
 def fit_map(
@@ -46,22 +53,29 @@ def fit_map(
     n_components: int,
     perplexity: float,
     max_leakage: float,
+    keep_clusters: bool,
     rng: np.random.Generator,
     workers: Workers,
 ) -> FittedMap:
     """Mix the `hidden` groups inside each `kept` class. A `max_leakage` of 1 needs no groups."""
     is_mixed = max_leakage < 1
     if is_mixed and kept:
-        _check_mixable(hidden, kept)
+        _check_mixable(hidden, kept, "keeping that label")
     progress.report("Finding neighbours", 0, 1)
-    coordinates = space.coordinates
+    coordinates, clusters = space.coordinates, None
     labels = labels_to_mix(hidden, coordinates)
+    if is_mixed and keep_clusters:
+        groups = combinations([label.codes for label in hidden])
+        coordinates = align_groups(coordinates, groups)
+        clusters = find_clusters(coordinates, groups, workers)
+        kept = cluster_label(combinations([clusters, kept.codes]) if kept else clusters)
+        _check_mixable(hidden, kept, "keeping the clusters")
     centred = centre_groups(coordinates, make_strata(labels, kept) if is_mixed else [])
     components = _principal_components(centred, max(n_components, _ORDERING_AXES))
     # Similar rows side by side in memory make every later pass faster.
     order = build_tree(components).order
     space = (Points(centred) if isinstance(space, Points) else space).take(order)
-    del centred
+    del centred, coordinates
     space = space.jittered(rng)
     labels, kept = [label.take(order) for label in labels], kept and kept.take(order)
     classes = kept.codes if kept else np.zeros(len(order), int)
@@ -69,7 +83,7 @@ def fit_map(
     neighbors, squared = space.nearest(neighbor_count(perplexity, len(space)), workers)
     log_p = calibrate(squared, perplexity, workers).log_p
     del squared
-    groups = _numbered([classes, *(label.codes for label in labels[: len(hidden)])])
+    groups = combinations([classes, *(label.codes for label in labels[: len(hidden)])])
     members = members_of(groups) if is_mixed else []
     own_neighbors = [neighbors_among(rows, space, neighbors, workers) for rows in members]
     del space
@@ -83,40 +97,38 @@ def fit_map(
     del graph
     progress.report("Reseating", 0, 2)
     scored, bounds = [*hidden, combine(hidden)] if len(hidden) > 1 else hidden, []
+    anchors = Y.copy()
     for rows in members_of(classes):
         attributes = [label.codes[order[rows]] for label in scored]
         Y[rows], bound = reseat(Y[rows], groups[rows], attributes, max_leakage, rng, workers)
         bounds.append(bound)
     progress.report("Reseating", 1, 2)
-    pairs = zip(members, own_neighbors, strict=True)
-    polished = workers.run([partial(polish, Y[rows], own, workers) for rows, own in pairs])
+    shares = [len(rows) / np.count_nonzero(classes == classes[rows[0]]) for rows in members]
+    polished = workers.run(
+        [
+            partial(polish, Y[rows], own, anchors[rows], share, workers)
+            for rows, own, share in zip(members, own_neighbors, shares, strict=True)
+        ]
+    )
     Y[np.concatenate(members)] = np.vstack(polished)
-    return FittedMap(Y[np.argsort(order)], float(np.fmax.reduce(bounds)))
+    return FittedMap(Y[np.argsort(order)], float(np.fmax.reduce(bounds)), clusters)
 
 
-def _numbered(columns: Sequence[Ints]) -> Ints:
-    """A number for each combination of codes, where a missing one counts like any other."""
-    numbers = np.zeros(len(columns[0]), int)
-    for codes in columns:
-        numbers = np.unique(numbers * (codes.max() + 2) + codes, return_inverse=True)[1]
-    return numbers
-
-
-def _check_mixable(hidden: Sequence[Classes], kept: Classes) -> None:
+def _check_mixable(hidden: Sequence[Classes], kept: Classes, cause: str) -> None:
     """Refuse if no group shares a kept class with another, and warn of those that do not."""
     for label in hidden:
         strata = make_strata([label], kept)
         if not strata:
             raise ImpossibleError(
                 f"No map can hide {label.name!r} and keep {kept.name!r}: each kept class holds "
-                "one group only. Stop keeping that label."
+                f"one group only. Stop {cause}."
             )
         mixed = label.codes[np.concatenate([stratum.rows for stratum in strata])]
         if len(alone := np.setdiff1d(label.codes[label.known], mixed)):
             warnings.warn(
                 f"Keeping {kept.name!r} gives away {listed([label.names[g] for g in alone])} of "
                 f"{label.name!r}: no other group shares a kept class with those rows. "
-                "To hide them too, stop keeping that label.",
+                f"To hide them too, stop {cause}.",
                 UnseeWarning,
                 stacklevel=7,
             )

@@ -21,6 +21,7 @@ _CANDIDATES = 64
 _SWEEPS = 8
 _FIRST_SLACK = 1.5
 """The loss of score that a trade may bring. It falls to 0, as in threshold accepting."""
+_ANCHOR_WEIGHT = 2.0
 _LEAST_RADIUS = 1e-6
 _ROWS_PER_TASK = 4096
 
@@ -43,30 +44,39 @@ def neighbors_among(rows: Ints, space: Space, neighbors: Ints, workers: Workers)
     return space.take(rows).nearest(k, workers)[0]
 
 
-def polish(seats: Floats, neighbors: Ints, workers: Workers) -> Floats:
-    """The `seats` in a better order, for rows that have these `neighbors` in the input."""
-    n, tree = len(seats), KDTree(seats)
+def polish(
+    seats: Floats, neighbors: Ints, anchors: Floats, share: float, workers: Workers
+) -> Floats:
+    """The `seats` in a better order, for rows that have these `neighbors` in the input.
+
+    `anchors` are the rows' positions before reseating, and `share` is the group's share of the
+    rows that it was mixed with.
+    """
+    (n, n_axes), tree = seats.shape, KDTree(seats)
     if n < 3:
         return seats
     nearby = np.empty((n, min(_CANDIDATES, n - 1)), np.uint32)
-    sites = np.column_stack([seats, np.zeros(n)]).astype(f32)
+    scales = np.empty(n)
 
     def search_span(start: int, stop: int) -> None:
         distances, found = tree.query(seats[start:stop], nearby.shape[1] + 1)
         nearby[start:stop] = found[:, 1:]
-        sites[start:stop, -1] = 1 / (distances[:, min(_NEIGHBORS, n // 2)] + _LEAST_RADIUS)
+        scales[start:stop] = 1 / (distances[:, min(_NEIGHBORS, n // 2)] + _LEAST_RADIUS)
 
     workers.over(n, _ROWS_PER_TASK, search_span)
+    # An anchor is a row that never moves. Its radius is that among the rows of all groups.
+    sites = np.block([[seats, scales[:, None]], [anchors, scales[:, None] / share ** (2 / n_axes)]])
     rows, places = np.nonzero(neighbors != MISSING)
     graph = sparse.csr_array((np.ones(len(rows), f32), (rows, neighbors[rows, places])), (n, n))
-    graph = graph + graph.T
+    ties = sparse.eye_array(n, dtype=f32, format="csr") * f32(_ANCHOR_WEIGHT * (1 - share))
+    graph = sparse.hstack([graph + graph.T, ties], "csr")
     edges = graph.indptr.astype(np.int64), graph.indices.astype(np.uint32), graph.data
-    seat_of, row_at = np.arange(n), np.arange(n)
-    axes = tuple(range(seats.shape[1]))  # A tuple's length is compiled in, so its loops unroll.
-    work = np.empty((len(axes) + 2, nearby.shape[1]), f32)
+    sites, seat_of, row_at = sites.astype(f32), np.arange(2 * n), np.arange(n)
+    axes = tuple(range(n_axes))  # A tuple's length is compiled in, so its loops unroll.
+    work = np.empty((n_axes + 2, nearby.shape[1]), f32)
     for slack in np.linspace(_FIRST_SLACK, 0, _SWEEPS, dtype=f32):
         _sweep(sites, axes, nearby, *edges, seat_of, row_at, slack, work)
-    return seats[seat_of]
+    return seats[seat_of[:n]]
 
 
 @kernel
@@ -83,7 +93,7 @@ def _sweep(
     work: Floats,
 ) -> None:
     last = len(axes)
-    for i in range(len(sites)):
+    for i in range(len(nearby)):
         home, now = seat_of[i], f32(0)
         for c in range(nearby.shape[1]):
             for column in range(last + 1):

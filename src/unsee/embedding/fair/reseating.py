@@ -14,9 +14,9 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from unsee.arrays import Floats, Ints
+from unsee.embedding.codes import members_of
 from unsee.embedding.fair.cells import smallest_cells
 from unsee.embedding.fair.leakage import leakage_bound
-from unsee.embedding.fair.strata import members_of
 from unsee.parallel import Workers
 
 _MATCHED_ROWS = 256

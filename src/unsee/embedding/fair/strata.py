@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from unsee.arrays import Floats, Ints
+from unsee.embedding.codes import members_of
 from unsee.labels import MISSING, Classes, combine
 from unsee.neighbors import typical_rows
 
@@ -42,12 +43,6 @@ class Stratum:
 
     rows: Ints
     groupings: tuple[Grouping, ...]
-
-
-def members_of(codes: Ints) -> list[Ints]:
-    """The rows of each code that occurs, in the order of the codes."""
-    order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
 def labels_to_mix(hidden: Sequence[Classes], X: Floats) -> list[Classes]:
