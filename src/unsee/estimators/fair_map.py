@@ -66,7 +66,8 @@ class FairMap(NeighborMap, Method):
     leakage_ : float
         A bound on the expected AUC of any model that sees the map and the groups of two thirds of
         its rows, for the worst group of six rows or more; NaN if there is none. With `y` or
-        `keep_clusters`, it holds inside each class. It is at most `max_leakage`, and 1 for a plain map.
+        `keep_clusters`, it holds inside each class. It is at most `max_leakage`, and 1 for a plain
+        map.
     clusters_ : array of shape (n,), or None
         With `keep_clusters`, each row's cluster. Give it to `unsee.audit` as `y`.
     groups_ : dict

@@ -2,7 +2,8 @@
 
 This is a local search for a quadratic assignment. Two neighbours score `1 / (1 + (d² / r r′)³)`,
 where d is their distance on the map and r is each seat's distance to its 15th nearest: a smooth
-count of the neighbours that are kept. No seat moves, and none changes its group.
+count of the neighbours that are kept. A row's position before reseating is one more neighbour, its
+*anchor*, which stands for its neighbours in other groups. No seat moves or changes its group.
 """
 
 import numpy as np
@@ -22,6 +23,8 @@ _SWEEPS = 8
 _FIRST_SLACK = 1.5
 """The loss of score that a trade may bring. It falls to 0, as in threshold accepting."""
 _ANCHOR_WEIGHT = 2.0
+_SMALL_GROUP = 400
+"""In a smaller group, the 15 nearest rows reach so far that the anchor must count for more."""
 _LEAST_RADIUS = 1e-6
 _ROWS_PER_TASK = 4096
 
@@ -68,7 +71,8 @@ def polish(
     sites = np.block([[seats, scales[:, None]], [anchors, scales[:, None] / share ** (2 / n_axes)]])
     rows, places = np.nonzero(neighbors != MISSING)
     graph = sparse.csr_array((np.ones(len(rows), f32), (rows, neighbors[rows, places])), (n, n))
-    ties = sparse.eye_array(n, dtype=f32, format="csr") * f32(_ANCHOR_WEIGHT * (1 - share))
+    pull = _ANCHOR_WEIGHT * (1 - share) * max(1, _SMALL_GROUP / n)
+    ties = sparse.eye_array(n, dtype=f32, format="csr") * f32(pull)
     graph = sparse.hstack([graph + graph.T, ties], "csr")
     edges = graph.indptr.astype(np.int64), graph.indices.astype(np.uint32), graph.data
     sites, seat_of, row_at = sites.astype(f32), np.arange(2 * n), np.arange(n)
