@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from unsee.arrays import Floats, Ints
 from unsee.embedding.clusters.finding import cluster_label
 from unsee.embedding.clusters.merging import on_merged_clusters
+from unsee.embedding.fair.balancing import BalancedAtlas
 from unsee.embedding.fair.fitting import fit_map
 from unsee.embedding.fair.placement import Atlas, repeated_share, scatter_for
 from unsee.embedding.spaces import Points
@@ -123,6 +124,8 @@ class FairMap(NeighborMap, Method):
         if not is_dask(X):
             return self.fit(X, y, sensitive_features=sensitive_features).embedding_.copy()
         source, positions = self._fit_input(self._checked(X), y, sensitive_features)
+        if source.n_rows > len(self.embedding_):
+            self._prepare_copies()
         return source.map(positions, self._n_features_out)
 
     def transform(self, X: Any, sensitive_features: Any = None) -> Any:
@@ -131,6 +134,8 @@ class FairMap(NeighborMap, Method):
         New rows leak somewhat more than fitted ones, and more again without their groups. With
         `metric="precomputed"`, `X` holds their distances to the training rows.
         """
+        if is_dask(X):
+            self._prepare_copies()
         return self._transform_input(self._checked(X), sensitive_features)
 
     @property
@@ -160,12 +165,13 @@ class FairMap(NeighborMap, Method):
         atlas, n_rows = self._atlas, len(self.embedding_)
         yield atlas.Y.shape == self.embedding_.shape and 0 <= atlas.scatter < np.inf
         yield atlas.groups.shape == (n_rows, len(self._codings))
-        if self.clusters_ is not None:
-            yield self.clusters_.shape == (n_rows,)
-            yield 0 <= self.clusters_.min() <= self.clusters_.max() < n_rows
+        for codes in (self.clusters_, getattr(atlas, "strata", None)):
+            yield codes is None or (
+                codes.shape == (n_rows,) and 0 <= codes.min() <= codes.max() < n_rows
+            )
         width = self.n_features_in_ if self._basis is None else self._basis.shape[1]
         if self.metric == "precomputed":
-            yield atlas.points is None and width == n_rows
+            yield type(atlas) is Atlas and atlas.points is None and width == n_rows
         else:
             yield atlas.points is not None and atlas.points.shape == (n_rows, width)
 
@@ -173,6 +179,14 @@ class FairMap(NeighborMap, Method):
         if self.metric == "precomputed" and is_dask(X):
             raise InputError("A Dask table must hold features, not distances. Use another metric.")
         return X
+
+    def _prepare_copies(self) -> None:
+        """Fit the atlas's prices here, or else each task of a Dask cluster would fit them again."""
+        check_is_fitted(self)
+        if isinstance(self._atlas, BalancedAtlas):
+            with Workers(self.n_jobs) as workers:
+                for is_blind in (False, True):
+                    self._atlas.prices(is_blind, workers)
 
     def _fit_rows(self, X: Any, labels: Labels) -> Floats:
         space = self._read_space(X)
@@ -195,12 +209,12 @@ class FairMap(NeighborMap, Method):
                 cautions += on_merged_clusters(space.coordinates, fitted.Y, hidden, workers)
         self.embedding_, self.leakage_ = fitted.Y.astype(space.dtype), fitted.leakage
         self.clusters_ = fitted.clusters
-        self._atlas = Atlas(
-            fitted.Y.astype(np.float64),
-            space.coordinates.copy() if isinstance(space, Points) else None,
-            _codes(hidden, len(space)),
-            scatter_for(max_leakage),
-        )
+        points = space.coordinates.copy() if isinstance(space, Points) else None
+        parts = fitted.Y.astype(np.float64), points, _codes(hidden, len(space))
+        if points is None or fitted.strata is None:
+            self._atlas = Atlas(*parts, scatter_for(max_leakage))
+        else:
+            self._atlas = BalancedAtlas(*parts, scatter_for(max_leakage), fitted.strata)
         for caution in cautions:
             warnings.warn(caution, UnseeWarning, stacklevel=5)
         return self.embedding_

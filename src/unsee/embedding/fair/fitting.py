@@ -37,11 +37,12 @@ _ORDERING_AXES = 6
 class FittedMap:
     """A map, and the worst `leakage_bound` of any kept class: NaN if no group is large enough.
 
-    `clusters` are those that were found and kept, if any were looked for.
+    `strata` numbers the sets of rows that were mixed, and `clusters` any that were looked for.
     """
 
     Y: Floats
     leakage: float
+    strata: Ints | None = None
     clusters: Ints | None = None
 
 
@@ -111,7 +112,9 @@ def fit_map(
         ]
     )
     Y[np.concatenate(members)] = np.vstack(polished)
-    return FittedMap(Y[np.argsort(order)], float(np.fmax.reduce(bounds)), clusters)
+    places = np.argsort(order)
+    strata = combinations([classes[places]])
+    return FittedMap(Y[places], float(np.fmax.reduce(bounds)), strata, clusters)
 
 
 def _check_mixable(hidden: Sequence[Classes], kept: Classes, cause: str) -> None:

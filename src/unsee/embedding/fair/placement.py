@@ -2,11 +2,11 @@
 
 A row first goes to the mode of its nearest training rows on the map. That alone would heap each
 group's new rows on that group's old ones. So it draws a few candidate positions nearby, and takes
-one where its own group is not crowded.
+one where its own group is not crowded. `balancing` chooses better, but needs the training points.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +42,8 @@ class Atlas:
     groups: Ints
     scatter: float
 
+    n_neighbors = _NEIGHBORS
+
     def place(self, X: Floats, groups: Ints, workers: Workers) -> Floats:
         """Positions for points, or for rows of distances to the map's rows.
 
@@ -53,16 +55,13 @@ class Atlas:
         placed = np.empty((len(X), self.Y.shape[1]))
         for rows, peers in self._peers(groups):
             nearest, squared = self._nearest(X[rows], np.flatnonzero(peers), workers)
-            p = np.exp(calibrate(squared, _PERPLEXITY, workers).log_p)
-            modes = _modes(self.Y[nearest], p)
-            draws = _draws(self._near_origin(X[rows]), (_CANDIDATES, modes.shape[1] + 1))
-            chosen = self._choose(modes, draws, peers, workers)
+            chosen = self._choose(X[rows], nearest, squared, peers, workers)
             placed[rows] = np.where(squared[:, :1] == 0, self.Y[nearest[:, 0]], chosen)
         return placed
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy builds its own search structures."""
-        return Atlas, (self.Y, self.points, self.groups, self.scatter)
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def _layout(self) -> KDTree:
@@ -99,7 +98,7 @@ class Atlas:
             yield np.flatnonzero(which.ravel() == index), peers
 
     def _nearest(self, X: Floats, among: Ints, workers: Workers) -> tuple[Ints, Floats]:
-        k = min(_NEIGHBORS, len(among))
+        k = min(self.n_neighbors, len(among))
         if self.points is None:
             rows = among[np.argsort(X[:, among], axis=1, kind="stable")[:, :k]]
             return rows, np.take_along_axis(X, rows, axis=1) ** 2
@@ -109,8 +108,23 @@ class Atlas:
         nearest, squared = self._indexes[key].search(X, k, workers)
         return among[nearest], squared
 
-    def _choose(self, modes: Floats, draws: Floats, peers: Bools, workers: Workers) -> Floats:
+    def _modes(self, nearest: Ints, squared: Floats, workers: Workers) -> Floats:
+        return _modes(self.Y[nearest], np.exp(calibrate(squared, _PERPLEXITY, workers).log_p))
+
+    def _draws(self, X: Floats, shape: tuple[int, int]) -> Floats:
+        """Uniform numbers that depend on nothing but each row's values."""
+        hashes = _hashes(self._near_origin(X))
+        hashes ^= hashes >> np.uint64(32)
+        factors = np.random.RandomState(1).randint(2**64, size=shape, dtype=np.uint64)
+        mixed = hashes[:, None, None] * factors
+        return ((mixed >> np.uint64(40)) + 0.5) / 2**24
+
+    def _choose(
+        self, X: Floats, nearest: Ints, squared: Floats, peers: Bools, workers: Workers
+    ) -> Floats:
         """Sample a candidate with odds exp(−crowding), by the Gumbel-max trick."""
+        modes = self._modes(nearest, squared, workers)
+        draws = self._draws(X, (_CANDIDATES, modes.shape[1] + 1))
         ranks = range(1, min(_CROWDING[-1][0], len(self.Y)) + 1)
 
         def pick_span(start: int, stop: int) -> Floats:
@@ -141,15 +155,6 @@ def _hashes(X: Floats) -> Ints:
     factors = np.random.RandomState(0).randint(2**64, size=X.shape[1], dtype=np.uint64)
     # Single precision forgives the last bits of a double. Adding 0 makes −0 into 0.
     return (X.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64) @ factors
-
-
-def _draws(X: Floats, shape: tuple[int, int]) -> Floats:
-    """Uniform numbers that depend on nothing but each row's values."""
-    hashes = _hashes(X)
-    hashes ^= hashes >> np.uint64(32)
-    factors = np.random.RandomState(1).randint(2**64, size=shape, dtype=np.uint64)
-    mixed = hashes[:, None, None] * factors
-    return ((mixed >> np.uint64(40)) + 0.5) / 2**24
 
 
 @kernel
