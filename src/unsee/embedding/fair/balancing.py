@@ -15,7 +15,6 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import ndtri, softmax
 
 from unsee.arrays import Bools, Floats, Ints
@@ -28,13 +27,12 @@ from unsee.parallel import Workers
 _VOTE_PERPLEXITY = 15.0
 _VOTE_POWER = 2
 """A pseudo-group's offers are weighted by this power of its probability."""
-_SEATS = 48
-_SPREAD_RANK, _JITTER_RANK = 12, 3
-_JITTER = 0.5
-_POOLED_SEATS = 4
+_SEATS = 56
+_SPREAD_RANK, _JITTER_RANK = 14, 3
+_JITTER = 0.8
 _PRICED_GROUPS = 32
 """Rarer combinations of groups share one price."""
-_ROUNDS, _RATE, _DECAY = 20, 1.5, 0.97
+_ROUNDS, _RATE, _DECAY = 20, 1.5, 0.98
 _PRIOR_ROWS = 0.05
 _MOST_EXCESS = 2.0
 _TINY = 1e-12
@@ -156,7 +154,6 @@ class BalancedAtlas(Atlas):
         for rows, _ in blocks:
             np.add.at(counts, (self.strata[rows], self._codes[rows]), 1)
         due = (counts / counts.sum(axis=1, keepdims=True))[self.strata]
-        pooling = _pooling(self._layout.query(self.Y, range(1, min(_POOLED_SEATS, n) + 1))[1])
         prices = np.zeros((n, n_groups), np.float32)
         for _ in range(_ROUNDS):
             arrivals = np.zeros(prices.size)
@@ -164,16 +161,8 @@ class BalancedAtlas(Atlas):
                 places = offers.seats * n_groups + self._codes[rows, None]
                 odds = softmax(offers.less(prices), axis=1)
                 np.add.at(arrivals, places.ravel(), odds.ravel().astype(np.float64))
-            pooled = pooling @ arrivals.reshape(prices.shape) + _PRIOR_ROWS * due
-            excess = np.log(pooled / (pooled.sum(axis=1, keepdims=True) * due))
+            smoothed = arrivals.reshape(prices.shape) + _PRIOR_ROWS * due
+            excess = np.log(smoothed / (smoothed.sum(axis=1, keepdims=True) * due))
             prices += _RATE * np.minimum(excess, _MOST_EXCESS)
             prices[:] = _DECAY * (prices - (prices * due).sum(axis=1, keepdims=True))
         return prices
-
-
-def _pooling(neighbors: Ints) -> sparse.csr_array:
-    """The matrix that averages over each row's `neighbors`."""
-    n, k = neighbors.shape
-    return sparse.csr_array(
-        (np.full(n * k, 1 / k), neighbors.ravel(), np.arange(n + 1) * k), (n, n)
-    )
