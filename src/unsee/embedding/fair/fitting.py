@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy.spatial import KDTree
 from sklearn.utils.extmath import randomized_svd
 
 from unsee import progress
@@ -20,7 +21,6 @@ from unsee.embedding.fair.polish import neighbors_among, polish
 from unsee.embedding.fair.reseating import reseat
 from unsee.embedding.fair.strata import centre_groups, labels_to_mix, make_strata
 from unsee.embedding.spaces import Points, Space
-from unsee.embedding.tree import build_tree
 from unsee.errors import ImpossibleError, UnseeWarning
 from unsee.labels import Classes, combine
 from unsee.messages import listed
@@ -74,7 +74,7 @@ def fit_map(
     centred = centre_groups(coordinates, make_strata(labels, kept) if is_mixed else [])
     components = _principal_components(centred, max(n_components, _ORDERING_AXES))
     # Similar rows side by side in memory make every later pass faster.
-    order = build_tree(components).order
+    order = KDTree(components, balanced_tree=False).indices
     space = (Points(centred) if isinstance(space, Points) else space).take(order)
     del centred, coordinates
     space = space.jittered(rng)
