@@ -5,7 +5,8 @@ from unsee.embedding.density.grid import grid_cells, grid_sums
 from unsee.embedding.density.pairs import exact_sums, tree_sums
 from unsee.parallel import Workers
 
-_EXACT_ROWS = 1200
+_EXACT_ROWS, _TREE_ROWS = 1200, 1500
+"""Exact sums serve up to these many rows, in place of the grid and of the tree."""
 _MIN_CELLS = 40
 """A grid is too coarse for points that lie within a cell or two."""
 _CELLS_PER_ROW = 16
@@ -22,4 +23,4 @@ def density(Y: Floats, workers: Workers) -> tuple[Floats, Floats]:
         return exact_sums(Y)
     if Y.shape[1] == 2 and _MIN_CELLS <= grid_cells(Y) <= _CELLS_PER_ROW * len(Y):
         return grid_sums(Y, workers)
-    return tree_sums(Y, workers)
+    return exact_sums(Y) if len(Y) <= _TREE_ROWS else tree_sums(Y, workers)

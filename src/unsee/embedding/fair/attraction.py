@@ -53,14 +53,21 @@ def _pull(
 def _pull_in_plane(
     start: int, stop: int, starts: Ints, others: Ints, p: Floats, Y: Floats, gradient: Floats
 ) -> None:
-    """`_pull` with its sums in registers, which is several times as fast."""
-    flat = Y.reshape(-1)
+    """`_pull` with its sums in registers, which is several times as fast.
+
+    A row's neighbours are first copied side by side, each as one word. Vector instructions that
+    gather them in place take twice as long.
+    """
+    words, copies = Y.reshape(-1).view(np.int64), np.empty(len(Y), np.int64)
+    near = copies.view(f32)
     for i in range(start, stop):
+        first, count = np.uint64(starts[i]), np.uint64(starts[i + 1] - starts[i])
+        for edge in range(count):
+            copies[edge] = words[np.uint32(others[first + edge])]
         x, y, pull_x, pull_y = Y[i, 0], Y[i, 1], f32(0), f32(0)
-        for edge in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-            j = np.uint64(2) * np.uint32(others[edge])
-            dx, dy = x - flat[j], y - flat[j + np.uint64(1)]
-            stiffness = p[edge] / (f32(1) + dx * dx + dy * dy)
+        for edge in range(count):
+            dx, dy = x - near[edge + edge], y - near[edge + edge + np.uint64(1)]
+            stiffness = p[first + edge] / (f32(1) + dx * dx + dy * dy)
             pull_x += stiffness * dx
             pull_y += stiffness * dy
         gradient[i, 0], gradient[i, 1] = f32(2) * pull_x, f32(2) * pull_y

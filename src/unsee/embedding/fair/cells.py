@@ -12,7 +12,8 @@ from scipy.spatial import KDTree
 from unsee.arrays import Floats, Ints
 
 _NEIGHBORS = 6
-_PIECE_ROWS, _MOST_PIECES = 16, 2**13
+_PIECE_ROWS, _FEW_PIECES, _MOST_PIECES = 16, 2**9, 2**13
+_LARGE_PIECE_ROWS = 64
 _GAP_PENALTY = 16
 """An island is joined to another cell only when those that touch are this many times its size."""
 
@@ -34,7 +35,8 @@ def _pieces(Y: Floats) -> tuple[Ints, sparse.csr_array]:
     tree, n, k = KDTree(Y), len(Y), min(_NEIGHBORS + 1, len(Y))
     rows, others = np.repeat(np.arange(n), k), tree.query(Y, k)[1].ravel()
     # A k-d tree halves its nodes, so 2ᵐ even runs of its order are boxes on the map.
-    n_boxes = min(2 ** (n // _PIECE_ROWS).bit_length(), _MOST_PIECES)
+    wanted = max(min(n // _PIECE_ROWS, _FEW_PIECES - 1), n // _LARGE_PIECE_ROWS)
+    n_boxes = min(2 ** wanted.bit_length(), _MOST_PIECES)
     boxes = np.argsort(tree.indices) * n_boxes // n
     inside = boxes[rows] == boxes[others]
     pieces = _components(rows[inside], others[inside], n)

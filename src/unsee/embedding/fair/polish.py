@@ -19,11 +19,11 @@ from unsee.parallel import Workers, inlined, kernel
 _NEIGHBORS = 15
 _ENOUGH_FOUND = 0.85
 _CANDIDATES = 64
-_SWEEPS = 8
-_FIRST_SLACK = 1.5
+_SWEEPS = 6
+_FIRST_SLACK = 1.1
 """The loss of score that a trade may bring. It falls to 0, as in threshold accepting."""
-_ANCHOR_WEIGHT = 2.0
-_SMALL_GROUP = 400
+_ANCHOR_WEIGHT = 1.0
+_SMALL_GROUP = 800
 """In a smaller group, the 15 nearest rows reach so far that the anchor must count for more."""
 _LEAST_RADIUS = 1e-6
 _ROWS_PER_TASK = 4096
