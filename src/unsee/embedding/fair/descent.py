@@ -19,10 +19,13 @@ _EXAGGERATION = 4.0
 _RATE = 0.25
 _MOMENTUM = 0.8
 _LONGEST_STEP = 2.0
-_ROWS_AT_UNIT_STRENGTH, _STRENGTHS = 270, (1.0, 14.0)
-"""μ grows as √n. A large map has many cells, which must be mixed more evenly than chance."""
+_STRENGTHS = {250: 0.25, 1000: 1.0, 3000: 3.0, 12_000: 6.7, 50_000: 14.0}
+"""μ by the number of rows. A large map has many cells, which must be mixed evenly. A small one is
+a single cell, where a strong force only distorts."""
 _LEAST_SPREAD = 0.3
 _STEPS_PER_CHECK = 5
+_MILD_STRENGTH = 4.2
+"""A force up to this is computed every other step. A stronger one would then oscillate."""
 
 
 def descend(
@@ -34,15 +37,16 @@ def descend(
 ) -> Floats:
     """t-SNE with early exaggeration, and a mixing force that weakens as `max_leakage` rises."""
     descent, repulsion = Descent(start), Repulsion(len(start), strata, workers)
-    strength = np.clip(np.sqrt(len(start) / _ROWS_AT_UNIT_STRENGTH), *_STRENGTHS)
+    strength = np.interp(len(start), list(_STRENGTHS), list(_STRENGTHS.values()))
     strength *= (2 - 2 * max_leakage) ** 3
+    is_mild = strength <= _MILD_STRENGTH
     for step in range(_STEPS):
         progress.report("Mapping", step, _STEPS)
         is_early = step < _EARLY_STEPS
         exaggeration, momentum = (_EXAGGERATION, 0.5) if is_early else (1.0, _MOMENTUM)
         push, pull = workers.run(
             [
-                partial(repulsion.gradient, descent.Y, strength),
+                partial(repulsion.gradient, descent.Y, strength, is_mild and step % 2 == 1),
                 partial(attraction, graph, descent.Y, workers),
             ]
         )

@@ -54,17 +54,17 @@ class Repulsion:
                         own = self._add_set(stratum.rows[members])
                         self._groups.append(_Group(own, whole, members, chance, weight))
 
-    def gradient(self, Y: Floats, strength: float) -> Floats:
-        """Both forces at `Y`, where μ is `strength`."""
-        fields = self._workers.run([partial(self._density, Y, rows) for rows in self._sets])
+    def gradient(self, Y: Floats, strength: float, reuse: bool = False) -> Floats:
+        """Both forces at `Y`, where μ is `strength`; with `reuse`, the last call's mixing force."""
+        sets = self._sets[:1] if reuse else self._sets
+        fields = self._workers.run([partial(self._density, Y, rows) for rows in sets])
+        if not reuse:
+            self._mixing = np.zeros_like(Y)
+            for group in self._groups:
+                parts = *fields[group.own], *fields[group.stratum], group.members, sets[group.own]
+                _mix(*parts, f32(strength * group.weight), f32(group.chance), self._mixing)
         sums, slopes = fields[0]
-        gradient = slopes * (2 / sums.mean())
-        for group in self._groups:
-            rows, weights = self._sets[group.own], (f32(strength * group.weight), f32(group.chance))
-            _mix(
-                *fields[group.own], *fields[group.stratum], group.members, rows, *weights, gradient
-            )
-        return gradient
+        return slopes * (2 / sums.mean()) + self._mixing
 
     def _add_set(self, rows: Ints) -> int:
         self._sets.append(rows)

@@ -19,7 +19,7 @@ from unsee.embedding.fair.cells import smallest_cells
 from unsee.embedding.fair.leakage import leakage_bound
 from unsee.parallel import Workers
 
-_MATCHED_ROWS = 160
+_MATCHED_ROWS = 200
 
 
 def reseat(
