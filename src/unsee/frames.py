@@ -12,10 +12,12 @@ from narwhals.stable.v2 import dependencies as native
 from numpy.typing import NDArray
 
 from unsee.errors import InputError
+from unsee.messages import listed
 
 
 def column_names(data: Any, argument: str = "X") -> list[Any] | None:
     """A data frame's column names, of any type, or None for other data. Refuses a lazy frame."""
+    _refuse_annotated(data, argument)
     if native.is_pandas_like_dataframe(data) or native.is_dask_dataframe(data):
         return list(data.columns)
     frame = nw.from_native(data, pass_through=True)
@@ -69,6 +71,7 @@ def category_names(column: Any, name: Callable[[Any], str]) -> NDArray[Any]:
 
 def to_numpy(data: Any) -> NDArray[Any]:
     """`np.asarray`, with NaN in place of pandas' NA, which cannot be cast to a float."""
+    _refuse_annotated(data, "The input")
     array, pandas = np.asarray(data), native.get_pandas()
     has_objects = array.dtype == object and pandas is not None
     return np.where(pandas.isna(array), np.nan, array) if has_objects else array
@@ -85,3 +88,14 @@ def to_polars(column: Any, from_numpy: Callable[[Any], Any]) -> Any:
         values = from_numpy(column.to_numpy(dtype.numpy_dtype, na_value=0))
         return values.set(from_numpy(column.isna().to_numpy()), None)
     return from_numpy(column.astype(object).where(column.notna(), None).to_numpy())
+
+
+def _refuse_annotated(data: Any, argument: str) -> None:
+    """NumPy would take an AnnData or MuData object apart cell by cell, for many minutes."""
+    if all(hasattr(type(data), part) for part in ("obs", "obsm", "n_obs")):
+        raise InputError(
+            f"{argument} is of the type {type(data).__name__}. Pass its parts, as in "
+            "fit(adata.obsm['X_pca'], sensitive_features=adata.obs['batch']). "
+            f"Its obsm has {listed(list(map(str, data.obsm))) or 'nothing'}, and its obs has "
+            f"{listed(list(map(str, data.obs.columns))) or 'no columns'}."
+        )

@@ -19,11 +19,12 @@ from unsee.parallel import Workers, inlined, kernel
 _NEIGHBORS = 15
 _ENOUGH_FOUND = 0.85
 _CANDIDATES = 64
-_SWEEPS = 6
-_FIRST_SLACK = 1.1
-"""The loss of score that a trade may bring. It falls to 0, as in threshold accepting."""
+_SWEEPS, _SWEPT_ROWS = (6, 16), 50_000
+"""A small map can afford more sweeps."""
+_SLACK_STEP = 0.22
+"""The loss of score that a trade may bring falls by this to 0, as in threshold accepting."""
 _ANCHOR_WEIGHT = 1.0
-_SMALL_GROUP = 800
+_SMALL_GROUP = 500
 """In a smaller group, the 15 nearest rows reach so far that the anchor must count for more."""
 _LEAST_RADIUS = 1e-6
 _ROWS_PER_TASK = 4096
@@ -78,7 +79,8 @@ def polish(
     sites, seat_of, row_at = sites.astype(f32), np.arange(2 * n), np.arange(n)
     axes = tuple(range(n_axes))  # A tuple's length is compiled in, so its loops unroll.
     work = np.empty((n_axes + 2, nearby.shape[1]), f32)
-    for slack in np.linspace(_FIRST_SLACK, 0, _SWEEPS, dtype=f32):
+    n_sweeps = int(np.clip(_SWEPT_ROWS * share / n, *_SWEEPS))
+    for slack in f32(_SLACK_STEP) * np.arange(n_sweeps, dtype=f32)[::-1]:
         _sweep(sites, axes, nearby, *edges, seat_of, row_at, slack, work)
     return seats[seat_of[:n]]
 
