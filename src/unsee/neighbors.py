@@ -1,6 +1,7 @@
 """Nearest neighbours in many dimensions. The only module that imports faiss."""
 
 from collections.abc import Callable
+from typing import Any
 
 import faiss
 import numpy as np
@@ -188,7 +189,7 @@ class _Scaling:
 
 
 def _k_means(
-    points: Floats, n_cells: int, index: Callable[[Floats], faiss.Index], workers: Workers
+    points: Floats, n_cells: int, index: Callable[[Floats], Any], workers: Workers
 ) -> faiss.Index:
     """At most `n_cells` centres. faiss's own k-means needs one thread to give one result."""
     drawn = np.random.RandomState(0).permutation(len(points))[: _SAMPLE_PER_CELL * n_cells]

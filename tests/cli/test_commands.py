@@ -94,6 +94,16 @@ def test_map_says_how_it_binned_a_number(people, run):
     assert re.search(r"'height' is a number, and is cut into ranges: [\d.]+ to", result.out)
 
 
+def test_map_warns_of_merged_clusters_and_can_keep_them(people, run):
+    rich = (people.rich != "no") & (people.sex == "M")
+    people.assign(pay=people.pay % 100 + 3000 * rich).to_csv("people.csv", index=False)
+    command = "map people.csv --hide sex --ignore rich --ignore town --out map.csv"
+    assert re.search("merges clusters.*--keep-clusters", run(f"{command} --no-audit").err, re.S)
+    kept = run(f"{command} --keep-clusters")
+    assert re.search(r"Found \d clusters.*found cluster \(kept\)", kept.out, re.S)
+    assert "The map merges" not in kept.out + kept.err
+
+
 def test_a_plain_map_needs_no_hidden_column(people, run):
     command = "map people.csv --max-leakage 1 --ignore rich --out"
     assert "no audit" in run(f"{command} plain.csv --ignore sex --model m.unsee").out

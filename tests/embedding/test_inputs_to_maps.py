@@ -47,6 +47,16 @@ def test_many_rows_get_nearly_all_their_neighbours():
     assert (found[:, :, None] == true[:, None]).sum() / true.size > 0.95
 
 
+def test_many_rows_get_more_neighbours_than_their_cells_hold():
+    X = np.random.default_rng(0).normal(size=(6100, 2))
+    X[:3000] = X[0]
+    rows, squared = nearest_others(X, 3200, Workers())
+    some = np.arange(0, 6100, 500)
+    assert all(len({row, *rows[row]}) == 3201 for row in some)
+    true = np.square(X[some, None] - X[rows[some]]).sum(axis=2)
+    np.testing.assert_allclose(squared[some], true, rtol=1e-3, atol=1e-8)
+
+
 def test_no_row_is_its_own_neighbour_even_among_copies():
     found = nearest_others(np.repeat(np.eye(3), 40, axis=0), 5, Workers())[0]
     assert (found != np.arange(120)[:, None]).all()

@@ -89,6 +89,15 @@ def test_the_polish_restores_neighbours_on_the_same_seats():
     rng = np.random.default_rng(0)
     X = rng.random((500, 2))
     seats = (X + 0.05 * rng.normal(size=X.shape)).astype(np.float32)
-    polished = polish(seats, Points(X).nearest(15, Workers())[0], Workers())
+    polished = polish(seats, Points(X).nearest(15, Workers())[0], seats, 1, Workers())
     assert sorted(map(tuple, polished)) == sorted(map(tuple, seats))
     assert neighbor_recall(X, polished) > neighbor_recall(X, seats) + 0.2
+
+
+def test_anchors_hold_rows_whose_own_neighbours_say_little():
+    rng = np.random.default_rng(0)
+    anchors = rng.random((40, 2)).astype(np.float32)
+    seats = anchors + 0.01 * rng.normal(size=(40, 2)).astype(np.float32)
+    noise = Points(rng.normal(size=(40, 30))).nearest(15, Workers())[0]
+    held, free = (polish(seats, noise, anchors, share, Workers()) for share in (0.2, 1))
+    assert np.abs(held - anchors).mean() < 0.4 * np.abs(free - anchors).mean()

@@ -1,18 +1,22 @@
 """The input as a neighbour embedding sees it: points, or only the distances between them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import euclidean_distances
 
 from unsee.arrays import Floats, Ints
 from unsee.neighbors import nearest_others
-from unsee.parallel import Workers
+from unsee.parallel import Workers, spans
 
 METRICS = ("euclidean", "cosine", "precomputed")
 
+_BLOCK_ROWS = 256
 _LANDMARKS = 100
+_NEGLIGIBLE_VARIANCE = 1e-6
 _TYPICAL_PAIRS = 200
 _JITTER = 1e-5
 """A share of the median distance, which no outlier can inflate."""
@@ -33,6 +37,9 @@ class Points:
 
     def take(self, rows: Ints) -> "Points":
         return Points(self.coordinates[rows])
+
+    def moved(self, coordinates: Floats) -> "Points":
+        return Points(coordinates)
 
     def jittered(self, rng: np.random.Generator) -> "Points":
         """With ties between duplicate rows broken by `_jitter`."""
@@ -62,15 +69,31 @@ class Distances:
     def dtype(self) -> np.dtype:
         return self.matrix.dtype
 
-    @property
+    @cached_property
     def coordinates(self) -> Floats:
-        """Surrogate points: double-centred squared distances to landmarks, as in pivot MDS."""
+        """Points with about these distances, by landmark MDS (de Silva and Tenenbaum, 2004)."""
         landmarks = np.linspace(0, len(self) - 1, min(len(self), _LANDMARKS)).astype(int)
         squared = np.square(self.matrix[:, landmarks], dtype=np.float64)
-        return squared - squared.mean(axis=1, keepdims=True)
+        squared -= squared[landmarks].mean(axis=0)
+        products = (squared.mean(axis=1, keepdims=True) - squared) / 2
+        variances, axes = np.linalg.eigh(products[landmarks])
+        is_real = variances > _NEGLIGIBLE_VARIANCE * variances[-1]
+        if not is_real.any():
+            return np.zeros((len(self), 1))
+        return products @ (axes[:, is_real] / np.sqrt(variances[is_real]))
 
     def take(self, rows: Ints) -> "Distances":
         return Distances(self.matrix[np.ix_(rows, rows)])
+
+    def moved(self, coordinates: Floats) -> "Distances":
+        """With each squared distance changed as it does from `self.coordinates` to these."""
+        matrix, before = np.empty_like(self.matrix), self.coordinates
+        for rows in (slice(*span) for span in spans(len(self), _BLOCK_ROWS)):
+            squared = np.square(self.matrix[rows], dtype=np.float64)
+            squared += euclidean_distances(coordinates[rows], coordinates, squared=True)
+            squared -= euclidean_distances(before[rows], before, squared=True)
+            matrix[rows] = np.sqrt(np.maximum(squared, 0))
+        return Distances(matrix)
 
     def jittered(self, rng: np.random.Generator) -> "Distances":
         """With ties between duplicate rows broken by `_jitter`."""
@@ -94,7 +117,7 @@ class Distances:
             order = np.argsort(np.take_along_axis(block, found, axis=1))
             rows[start:stop] = np.take_along_axis(found, order, axis=1)
 
-        workers.over(len(self), 256, search_span)
+        workers.over(len(self), _BLOCK_ROWS, search_span)
         return rows, np.square(np.take_along_axis(self.matrix, rows, axis=1), dtype=np.float64)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.sparse.csgraph import connected_components
 
 from unsee.arrays import Bools, Floats, Ints
 from unsee.embedding.clusters.alignment import align_groups
@@ -17,8 +17,8 @@ from unsee.parallel import Workers
 _SAMPLE_ROWS = 600
 _LEAST_ROWS = 8
 _NEIGHBORS = 5
-_APART = 1.5
-"""Two clusters are apart if their means are this many times their radius from each other."""
+_APART = 5.5
+"""In standard deviations. The two halves of an even spread of rows are 3.5 apart."""
 _NOTABLE_SHARE = 0.12
 
 
@@ -56,14 +56,27 @@ def merged_share(X: Floats, Y: Floats, groups: Ints, workers: Workers) -> float:
 
 
 def _apart(X: Floats, groups: Ints, clusters: Ints) -> Bools:
-    """For each two clusters, whether some group holds both, and holds them apart."""
+    """For each two clusters, whether some group holds both, and no chain of others joins them."""
     apart = np.zeros((clusters.max() + 1,) * 2, bool)
     for own in members_of(groups):
         parts = [own[rows] for rows in members_of(clusters[own]) if len(rows) >= _LEAST_ROWS]
         if len(parts) > 1:
-            means = [X[rows].mean(axis=0) for rows in parts]
-            variances = [X[rows].var(axis=0).sum() for rows in parts]
+            touching = [[a[0] < b[0] and _touch(X[a], X[b]) for b in parts] for a in parts]
+            islands = connected_components(np.array(touching), directed=False)[1]
             held = clusters[[rows[0] for rows in parts]]
-            reach = _APART * np.sqrt(np.add.outer(variances, variances) / 2)
-            apart[np.ix_(held, held)] |= cdist(means, means) > reach
+            apart[np.ix_(held, held)] |= islands[:, None] != islands
     return apart
+
+
+def _touch(first: Floats, second: Floats) -> bool:
+    """Whether two sets of rows lack a gap along the line between their means.
+
+    In many dimensions, a row's own noise turns that line towards it. So it is left out of its mean.
+    """
+    distance = spread = 0.0
+    for rows, others in ((first, second), (second, first)):
+        means, other = (rows.sum(axis=0) - rows) / (len(rows) - 1), others.mean(axis=0)
+        lengths = np.maximum(np.linalg.norm(means - other, axis=1), np.finfo(float).tiny)
+        places = ((rows - (means + other) / 2) * (means - other)).sum(axis=1) / lengths
+        distance, spread = distance + places.mean(), spread + places.std() / 2
+    return distance <= _APART * spread

@@ -24,7 +24,7 @@ def smallest_cells(Y: Floats, is_enough: Callable[[Ints], bool]) -> Ints:
     merges = _merges(Y, pieces, borders)
 
     def cells_after(count: int) -> Ints:
-        return _components(*merges[:count].T, len(merges) + 1)[pieces]
+        return _components(merges[:count, 0], merges[:count, 1], len(merges) + 1)[pieces]
 
     count = bisect_left(range(len(merges)), True, key=lambda count: is_enough(cells_after(count)))
     return cells_after(count)
@@ -62,7 +62,8 @@ def _merges(Y: Floats, pieces: Ints, borders: sparse.csr_array) -> Ints:
     def turn(cell: int) -> tuple[int, int]:
         return sizes[cell] * (1 if touching[cell] else _GAP_PENALTY), cell
 
-    queue, merges = sorted(map(turn, range(len(sizes)))), []
+    queue = sorted(map(turn, range(len(sizes))))
+    merges: list[tuple[int, int]] = []
     while len(merges) < len(sizes) - 1:
         entry = heapq.heappop(queue)
         if not members[cell := entry[1]] or entry != turn(cell):

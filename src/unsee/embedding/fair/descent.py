@@ -37,7 +37,7 @@ def descend(
 ) -> Floats:
     """t-SNE with early exaggeration, and a mixing force that weakens as `max_leakage` rises."""
     descent, repulsion = Descent(start), Repulsion(len(start), strata, workers)
-    strength = np.interp(len(start), list(_STRENGTHS), list(_STRENGTHS.values()))
+    strength = float(np.interp(len(start), list(_STRENGTHS), list(_STRENGTHS.values())))
     strength *= (2 - 2 * max_leakage) ** 3
     is_mild = strength <= _MILD_STRENGTH
     for step in range(_STEPS):

@@ -20,7 +20,7 @@ from unsee.embedding.fair.descent import descend
 from unsee.embedding.fair.polish import neighbors_among, polish
 from unsee.embedding.fair.reseating import reseat
 from unsee.embedding.fair.strata import centre_groups, labels_to_mix, make_strata
-from unsee.embedding.spaces import Points, Space
+from unsee.embedding.spaces import Space
 from unsee.errors import ImpossibleError, UnseeWarning
 from unsee.labels import Classes, combine
 from unsee.messages import listed
@@ -54,9 +54,9 @@ def fit_map(
     n_components: int,
     perplexity: float,
     max_leakage: float,
-    keep_clusters: bool,
     rng: np.random.Generator,
     workers: Workers,
+    keep_clusters: bool = False,
 ) -> FittedMap:
     """Mix the `hidden` groups inside each `kept` class. A `max_leakage` of 1 needs no groups."""
     is_mixed = max_leakage < 1
@@ -75,7 +75,7 @@ def fit_map(
     components = _principal_components(centred, max(n_components, _ORDERING_AXES))
     # Similar rows side by side in memory make every later pass faster.
     order = KDTree(components, balanced_tree=False).indices
-    space = (Points(centred) if isinstance(space, Points) else space).take(order)
+    space = (space.moved(centred) if is_mixed else space).take(order)
     del centred, coordinates
     space = space.jittered(rng)
     labels, kept = [label.take(order) for label in labels], kept and kept.take(order)

@@ -29,6 +29,8 @@ _SMALL_GROUP = 500
 _LEAST_RADIUS = 1e-6
 _ROWS_PER_TASK = 4096
 
+_Index = int | np.integer
+
 
 def neighbors_among(rows: Ints, space: Space, neighbors: Ints, workers: Workers) -> Ints:
     """For each of `rows`, the places of its nearest others in `rows`, padded with `MISSING`.
@@ -132,7 +134,7 @@ def _sweep(
 
 
 @inlined
-def _closeness(sites: Floats, axes: tuple[int, ...], first: int, second: int) -> np.float32:
+def _closeness(sites: Floats, axes: tuple[int, ...], first: _Index, second: _Index) -> np.float32:
     squared = f32(0)
     for axis in range(len(axes)):
         squared += (sites[first, axis] - sites[second, axis]) ** 2
