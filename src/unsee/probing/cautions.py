@@ -69,7 +69,8 @@ def on_leaks(name: str, own: Measurements, folds: Folds) -> Iterator[str]:
 
 def on_losses(found: Measurements, folds: Folds) -> Iterator[str]:
     """That a kept or shown label became much harder to read."""
-    for _, results in groupby(found.labels, lambda each: (each.name, each.role)):
+    given = [each for each in found.labels if each.name != FOUND_CLUSTER]
+    for _, results in groupby(given, lambda each: (each.name, each.role)):
         losses = [each for each in results if is_heavy_loss(each, is_map=folds.is_map)]
         yield from map(_describe_loss, losses[:1])
 

@@ -17,8 +17,9 @@ from unsee.parallel import Workers
 _SAMPLE_ROWS = 600
 _LEAST_ROWS = 8
 _NEIGHBORS = 5
-_APART = 5.5
-"""In standard deviations. The two halves of an even spread of rows are 3.5 apart."""
+_STRAY_SHARE, _APART = 0.1, 1.5
+"""A gap, in standard deviations, between two clusters without their nearest tenths. It is 0.7 for
+the halves of an even spread, and 1.5 for normal clusters whose means are 4 apart."""
 _NOTABLE_SHARE = 0.12
 
 
@@ -73,10 +74,10 @@ def _touch(first: Floats, second: Floats) -> bool:
 
     In many dimensions, a row's own noise turns that line towards it. So it is left out of its mean.
     """
-    distance = spread = 0.0
+    gap = spread = 0.0
     for rows, others in ((first, second), (second, first)):
         means, other = (rows.sum(axis=0) - rows) / (len(rows) - 1), others.mean(axis=0)
         lengths = np.maximum(np.linalg.norm(means - other, axis=1), np.finfo(float).tiny)
         places = ((rows - (means + other) / 2) * (means - other)).sum(axis=1) / lengths
-        distance, spread = distance + places.mean(), spread + places.std() / 2
-    return distance <= _APART * spread
+        gap, spread = gap + np.quantile(places, _STRAY_SHARE), spread + places.std() / 2
+    return gap <= _APART * spread
