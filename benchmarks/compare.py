@@ -14,13 +14,13 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import public_data
 from map_quality import heading, row
 from map_speed import (
     WARM_UP_ROWS,
     fair_map,
     fair_nerv,
+    harmony,
     in_new_process,
     mixture,
     open_tsne,
@@ -64,13 +64,6 @@ def leace(X, groups, rows=slice(None)):
     return eraser(torch.tensor(X)).numpy()
 
 
-def harmony(X, groups):
-    from harmonypy import run_harmony
-
-    batches = pd.DataFrame({"batch": groups.astype(str)})
-    return np.asarray(run_harmony(X, batches, "batch", verbose=False, ncores=1).Z_corr)
-
-
 def correlation_remover(X, groups):
     from fairlearn.preprocessing import CorrelationRemover
 
@@ -85,6 +78,11 @@ def fair_projection(X, groups, kept=None, method="balanced"):
     return model.fit(X[FIT], kept, sensitive_features=groups[FIT]).transform(X)
 
 
+def fair_map_of_clusters(X, groups, _):
+    model = unsee.FairMap(random_state=0, n_jobs=1, keep_clusters=True)
+    return model.fit_transform(X, sensitive_features=groups)
+
+
 def fair_map_keeping(X, groups, label):
     return unsee.FairMap(random_state=0, n_jobs=1).fit_transform(
         X, label, sensitive_features=groups
@@ -95,6 +93,7 @@ def fair_map_keeping(X, groups, label):
 METHODS = {
     "FairMap": lambda X, z, y: fair_map(X, z, 1),
     "FairMap, keeping the label": fair_map_keeping,
+    "FairMap, keeping clusters": fair_map_of_clusters,
     "FairNeRV": lambda X, z, y: fair_nerv(X, z, 1),
     "openTSNE": lambda X, z, y: open_tsne(X, z, 1),
     "UMAP": lambda X, z, y: umap(X, z, 1),
@@ -181,6 +180,7 @@ def maps(n_rows):
     people = {"Bank": public_data.bank(), "Adult": judge.adult()}
     tables = cells | {title: sample(data, n_rows) for title, data in people.items()}
     plan = {"FairMap": paper | tables, "FairMap, keeping the label": cells, "FairNeRV": paper}
+    plan["FairMap, keeping clusters"] = cells
     plan |= dict.fromkeys(PEER_MAPS, paper | tables)
     fits = {name: fit_all(name, sets) for name, sets in plan.items()}
     print_paper_tables({name: of for name, of in fits.items() if of.keys() >= paper.keys()}, paper)

@@ -4,18 +4,18 @@ python benchmarks/map_quality.py [tables] [batches] [new_rows] [paper]
 """
 
 import sys
+import warnings
+from functools import partial
 
 import numpy as np
 import public_data
-from map_speed import fair_map, open_tsne
+from map_attack import mesh_leakage
+from map_speed import harmony
 from public_data import judge
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import unsee
 
-JOBS = 1
+PROBES = "5-NN", "30-NN", "Trees", "Stacked"
 SEEDS = range(5)
 
 
@@ -30,44 +30,67 @@ def heading(*names):
     row(*["---"] * len(names))
 
 
+def leakages(Y, groups):
+    return *judge.map_leakage(Y, groups).values(), judge.stacked_leakage(Y, groups)
+
+
+def plain_map(X):
+    return unsee.FairMap(max_leakage=1, random_state=0).fit_transform(X)
+
+
 def tables():
-    heading("Data", "Map", "5-NN", "30-NN", "Trees", "Linear", "Other label", "Recall")
+    heading("Data", "Bound", *PROBES, "Mesh", "Other label", "Recall", "Plain: mesh, label, recall")
     for name, load in {
         "Adult: sex": judge.adult,
         "Adult's categories: sex": public_data.adult_categories,
-        "Bank: marital": public_data.bank,
+        "Bank: marital": partial(public_data.judged_table, "bank"),
+        "COMPAS: race": partial(public_data.judged_table, "compas"),
+        "Dutch census: sex": partial(public_data.judged_table, "dutch"),
+        "Voices: speaker": partial(public_data.judge_features.vectors, "voices"),
         "Students: sex": public_data.students,
         "Diabetes: age": public_data.diabetes,
     }.items():
         X, groups, label = load()
-        has_ties = load is public_data.adult_categories
-        for method in (fair_map,) if has_ties else (fair_map, open_tsne):
-            Y = method(X, groups, JOBS)
-            recall = "" if has_ties else judge.neighbor_recall(X, Y, groups)
-            leakage = judge.map_leakage(Y, groups).values()
-            linear = judge.probe_auc(
-                make_pipeline(StandardScaler(), LogisticRegression()), Y, groups
-            )
-            row(name, method.__name__, *leakage, linear, judge.kept_auc(Y, label), recall)
+        model = unsee.FairMap(random_state=0).fit(X, sensitive_features=groups)
+        has_ties = len(np.unique(X, axis=0)) < len(X) / 2
+        fair, plain = (
+            [mesh_leakage(Y, groups), judge.kept_auc(Y, label)]
+            + ([""] if has_ties else [judge.neighbor_recall(X, Y, groups)])
+            for Y in (model.embedding_, plain_map(X))
+        )
+        plain = ", ".join(f"{figure:.3f}" for figure in plain if figure)
+        row(name, model.leakage_, *leakages(model.embedding_, groups), *fair, plain)
 
 
 def batches():
-    heading("Cell lines", "5-NN", "30-NN", "Trees", "Cell type")
-    X, batch, kind = public_data.cell_lines()
-    Y = unsee.FairMap(random_state=0).fit_transform(X, kind, sensitive_features=batch)
-    for code in np.unique(kind):
-        leakage = judge.map_leakage(Y[kind == code], batch[kind == code]).values()
-        row(f"Inside cell type {code}", *leakage, judge.kept_auc(Y, kind))
+    """Purity and mixing, as medians over the seeds."""
+    heading("Cells", "Plain map", "Harmony, plain map", "FairMap", "With keep_clusters", "Clusters")
+    for name, X, batch, kind in public_data.batches():
+        cells = []
+        for features, settings in [
+            (X, {"max_leakage": 1}),
+            (harmony(X, batch), {"max_leakage": 1}),
+            (X, {}),
+            (X, {"keep_clusters": True}),
+        ]:
+            models = [unsee.FairMap(random_state=seed, **settings) for seed in SEEDS]
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", unsee.UnseeWarning)
+                maps = [model.fit_transform(features, sensitive_features=batch) for model in models]
+            scores = np.median([judge.batch_scores(Y, batch, kind) for Y in maps], axis=0)
+            is_warned = any("merges clusters" in str(each.message) for each in caught)
+            cells.append("{:.3f}, {:.2f}".format(*scores) + ", warned" * is_warned)
+        row(name, *cells, str(models[0].clusters_.max() + 1))
 
 
 def new_rows():
-    heading("New rows", "5-NN", "30-NN", "Trees", "Income")
+    heading("New rows", *PROBES, "Income")
     X, sex, income = judge.adult()
     old, new = np.split(np.random.default_rng(0).permutation(len(X))[:16_000], [10_000])
-    model = unsee.FairMap(random_state=0, n_jobs=JOBS).fit(X[old], sensitive_features=sex[old])
+    model = unsee.FairMap(random_state=0).fit(X[old], sensitive_features=sex[old])
     for name, given in {"With their sex": sex[new], "Without": None}.items():
         Y = model.transform(X[new], given)
-        row(name, *judge.map_leakage(Y, sex[new]).values(), judge.kept_auc(Y, income[new]))
+        row(name, *leakages(Y, sex[new]), judge.kept_auc(Y, income[new]))
 
 
 def paper():

@@ -1,10 +1,12 @@
 """Time and memory of the maps, as ratios to a peer or to a smaller fit in the same run.
 
-python benchmarks/map_speed.py [adult] [syn] [threads] [scale]
+python benchmarks/map_speed.py [fastest] [first_run] [adult] [syn] [threads] [scale]
 
-Each fit runs in a process of its own, after a small fit that compiles or loads the kernels.
+Each fit runs in a process of its own, after a small fit that compiles or loads the kernels. One
+thread is timed by its CPU time, and several by the clock.
 """
 
+import os
 import re
 import sys
 import time
@@ -12,9 +14,13 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 from public_data import judge
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 WARM_UP_ROWS = 6500
@@ -44,6 +50,28 @@ def umap(X, groups, jobs):
     from umap import UMAP
 
     return UMAP(n_jobs=jobs).fit_transform(X)
+
+
+def local_map(X, groups, jobs):
+    """brisc's neighbours and LocalMAP."""
+    import brisc
+    import polars as pl
+
+    cells = brisc.SingleCell(
+        X=sparse.csr_array((len(X), 1), dtype=np.float32),
+        obs=pl.DataFrame({"cell": np.arange(len(X)).astype(str)}),
+        var=pl.DataFrame({"gene": ["none"]}),
+        obsm={"pca": np.ascontiguousarray(X, np.float32)},
+        num_threads=jobs,
+    )
+    return cells.neighbors(QC_column=None).localmap(QC_column=None).obsm["localmap"]
+
+
+def harmony(X, groups):
+    from harmonypy import run_harmony
+
+    batches = pd.DataFrame({"batch": groups.astype(str)})
+    return np.asarray(run_harmony(X, batches, "batch", verbose=False, ncores=1).Z_corr)
 
 
 def mixture(n_rows):
@@ -81,12 +109,12 @@ def _measure(method, data, jobs, repeats):
     few = 300 if method is open_tsne else WARM_UP_ROWS
     warm_up = np.random.default_rng(0).permutation(len(X))[:few]
     method(X[warm_up], groups[warm_up], jobs)
-    seconds = []
+    seconds, clock = [], time.process_time if jobs == 1 else time.perf_counter
     with threadpool_limits(jobs):
         for _ in range(repeats):
-            start = time.perf_counter()
+            start = clock()
             Y = method(X, groups, jobs)
-            seconds.append(time.perf_counter() - start)
+            seconds.append(clock() - start)
     return min(seconds), peak_gigabytes(), Y
 
 
@@ -99,6 +127,40 @@ def measure(method, data, jobs=1, repeats=1):
 
 def compare(label, slow, fast):
     print(f"=> {label}: {slow[0] / fast[0]:.1f} times", flush=True)
+
+
+def cpu_seconds(method, X, groups):
+    start = time.process_time()
+    with threadpool_limits(1):
+        method(X, groups, 1)
+    return time.process_time() - start
+
+
+def fastest():
+    """In turns and in one process, since a shared machine's speed drifts."""
+    X, sex, _ = judge.adult()
+    runs = (fair_map, X, sex), (local_map, X, sex), (fair_map, X[:4000], sex[:4000])
+    ours, theirs, few = np.array([[cpu_seconds(*run) for run in runs] for _ in range(6)])[1:].T
+    for name, method, seconds in [("FairMap", fair_map, ours), ("brisc", local_map, theirs)]:
+        recall = judge.neighbor_recall(X, method(X, sex, 1), sex)
+        print(f"{name}: {np.median(seconds):.2f} s, with a recall of {recall:.3f}")
+    print(f"=> FairMap over brisc: {np.median(ours / theirs):.2f}")
+    print(f"=> the first 4,000 rows over all: {np.median(few / ours):.2f}")
+
+
+def _first_and_second(data):
+    import unsee.estimators.fair_map  # noqa: F401  Importing is no part of compiling.
+
+    X, groups, _ = load(data)
+    return cpu_seconds(fair_map, X, groups), cpu_seconds(fair_map, X, groups)
+
+
+def first_run():
+    """What compiling adds to the first fit after installation."""
+    for data in ("syn", "adult"):
+        with TemporaryDirectory() as empty, patch.dict(os.environ, NUMBA_CACHE_DIR=empty):
+            first, second = in_new_process(_first_and_second, data)
+        print(f"=> compiling for {data}: {first - second:.1f} s, beside a fit of {second:.1f} s")
 
 
 def adult():
@@ -127,12 +189,12 @@ def threads():
 
 
 def scale():
-    small, large = (measure(fair_map, n_rows, jobs=2) for n_rows in (100_000, 1_000_000))
+    small, large = (measure(fair_map, n_rows) for n_rows in (100_000, 1_000_000))
     compare("1,000,000 rows against 100,000", large, small)
     print("Leakage at 1,000,000 rows:", judge.map_leakage(large[1], mixture(1_000_000)[1]))
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (adult, syn, threads, scale)}
+    parts = {part.__name__: part for part in (fastest, first_run, adult, syn, threads, scale)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -58,3 +58,23 @@ def cell_lines():
     table = pd.read_csv(TABLES / "cell_lines.csv")
     codes = (pd.factorize(table[name], sort=True)[0] for name in ("dataset", "cell_type"))
     return table.filter(regex="^X").to_numpy(), *codes
+
+
+def judged_table(name):
+    """One of the judge's tables, encoded as the others are."""
+    features, groups, label = judge_features.table(name)
+    return encode(features.assign(hidden=groups, label=label), "hidden", "label")
+
+
+def batches():
+    """Each set of cells by its file's name: components, batch and cell type."""
+    for file, batch, kind in [
+        ("tables/cell_lines.csv", "dataset", "cell_type"),
+        ("cells/pancreas_500.csv", "tech", "celltype"),
+        ("cells/mixology_rnamix.csv", "protocol", "label"),
+        ("cells/pbmc_symphony.csv", "donor", "cell_type"),
+        ("cells/mixology_lines.csv", "protocol", "label"),
+    ]:
+        table = pd.read_csv(SHARED / "data" / file)
+        codes = (pd.factorize(table[name], sort=True)[0] for name in (batch, kind))
+        yield Path(file).stem, table.filter(regex=r"^(X|PC)\d").to_numpy(), *codes
