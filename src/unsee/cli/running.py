@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from unsee.arrays import Floats
 from unsee.auditing.cells import owners, text_columns
 from unsee.auditing.result import Audit
-from unsee.auditing.run import audit_result, audit_transformer
+from unsee.auditing.run import audit_result, audit_transformer, with_kept_clusters
 from unsee.cli.audit_output import check_outputs, write_audit
 from unsee.cli.options import AuditOutputs, ColumnOptions, FitOptions, LayoutOptions, ReadingOptions
 from unsee.cli.repairing import as_table, audited_width, check_format, write_repaired
@@ -192,7 +192,9 @@ def _audit_method(
             return audit_transformer(data, copy, X, {}, n_jobs, with_groups=True)
         except UnseeError as error:
             print_note(f"Warning: A refit failed, so the output is audited as it is: {error}")
-    return audit_result(data, read(function(rows))[1] if is_table else function(rows), n_jobs)
+    result = function(rows)
+    data = with_kept_clusters(data, method, result)
+    return audit_result(data, read(result)[1] if is_table else result, n_jobs)
 
 
 def _in_own_units(encoding: Encoding, function: ChunkFunction, chunk: Chunk) -> Floats:

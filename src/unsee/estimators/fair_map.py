@@ -6,9 +6,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.spatial import KDTree
 from sklearn.utils.validation import check_is_fitted
 
 from unsee.arrays import Floats, Ints
+from unsee.embedding.clusters.finding import cluster_label
+from unsee.embedding.clusters.merging import on_merged_clusters
+from unsee.embedding.fair.balancing import BalancedAtlas
 from unsee.embedding.fair.fitting import fit_map
 from unsee.embedding.fair.placement import Atlas, repeated_share, scatter_for
 from unsee.embedding.spaces import Points
@@ -17,13 +21,18 @@ from unsee.estimators.base import Method
 from unsee.estimators.map_input import as_distances, as_points
 from unsee.estimators.neighbor_map import NeighborMap
 from unsee.labels import Classes, as_classes, cross
+from unsee.messages import counted
 from unsee.parallel import Workers
 from unsee.roles import Labels
 from unsee.streaming.partitions import is_dask
 from unsee.traits import Traits
-from unsee.validation import as_generator, check_number
+from unsee.validation import as_generator, check_flag, check_number
 
 _NOTABLE_REPEATS = 0.02
+_NO_BOUND = (
+    "No group has enough rows to bound its leakage, so the groups were dealt at random over the "
+    "whole map, which may blur it. Use more rows or fewer groups."
+)
 _REPEATS = (
     "Many of the rows to place are equal. Equal rows land on one spot, which shows their group as "
     "plainly as the input does, or more so. To mix such rows, fit the map on them."
@@ -32,7 +41,7 @@ _REPEATS = (
 
 @dataclass(eq=False, repr=False)
 class FairMap(NeighborMap, Method):
-    """A t-SNE-like map whose neighbourhoods do not reveal the group. It sets its own weights.
+    """A t-SNE-like map that hides the groups by construction: its positions are dealt to them.
 
     A fitted map holds its training rows and their groups, which `transform` needs.
 
@@ -43,20 +52,25 @@ class FairMap(NeighborMap, Method):
     perplexity : float
         About how many neighbours each row has; at most a third of the rows.
     max_leakage : float from 0.5 to 1
-        The AUC up to which neighbours may reveal the group, on either side of chance: 0.55 allows
-        0.45 to 0.55. A warning says when it was not met. 1 gives a plain t-SNE map, which
-        needs no `sensitive_features`.
+        The AUC up to which any model may read a group from the map. A higher limit keeps more
+        structure. 1 gives a plain t-SNE map, which needs no `sensitive_features`.
     random_state, n_jobs
         As in scikit-learn. A seed gives the same map with any number of threads.
     metric : "euclidean", "cosine" or "precomputed"
+    keep_clusters : bool
+        Find clusters, and mix the groups only inside each, as if they were given as `y`. For
+        batches that hold different things, when there are no labels for those.
 
     Attributes
     ----------
     embedding_ : array of shape (n, n_components)
     leakage_ : float
-        The two-sided AUC of the fit's worst probe, as a mean over the groups of six rows or more;
-        NaN if there is none. With `y`, it is measured inside the classes. `unsee.audit` checks
-        independently, and names the worst group.
+        A bound on the expected AUC of any model that sees the map and the groups of two thirds of
+        its rows, for the worst group of six rows or more; NaN if there is none. With `y` or
+        `keep_clusters`, it holds inside each class. It is at most `max_leakage`, and 1 for a plain
+        map.
+    clusters_ : array of shape (n,), or None
+        With `keep_clusters`, each row's cluster. Give it to `unsee.audit` as `y`.
     groups_ : dict
         For each hidden column, the names of its groups. A number is cut into ranges.
 
@@ -79,7 +93,12 @@ class FairMap(NeighborMap, Method):
             "combination": "Hide fewer columns at once.",
         },
     )
-    saved_state: ClassVar = {**NeighborMap.saved_state, "leakage_": float, "_atlas": Atlas}
+    saved_state: ClassVar = {
+        **NeighborMap.saved_state,
+        "leakage_": float,
+        "clusters_": Ints | None,
+        "_atlas": Atlas,
+    }
 
     n_components: int = 2
     perplexity: float = 20
@@ -88,6 +107,7 @@ class FairMap(NeighborMap, Method):
     n_jobs: int | None = None
     _: KW_ONLY
     metric: str = "euclidean"
+    keep_clusters: bool = False
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         """Map `X`, mixing the groups of `sensitive_features` inside each class of `y`.
@@ -104,6 +124,8 @@ class FairMap(NeighborMap, Method):
         if not is_dask(X):
             return self.fit(X, y, sensitive_features=sensitive_features).embedding_.copy()
         source, positions = self._fit_input(self._checked(X), y, sensitive_features)
+        if source.n_rows > len(self.embedding_):
+            self._prepare_copies()
         return source.map(positions, self._n_features_out)
 
     def transform(self, X: Any, sensitive_features: Any = None) -> Any:
@@ -112,6 +134,8 @@ class FairMap(NeighborMap, Method):
         New rows leak somewhat more than fitted ones, and more again without their groups. With
         `metric="precomputed"`, `X` holds their distances to the training rows.
         """
+        if is_dask(X):
+            self._prepare_copies()
         return self._transform_input(self._checked(X), sensitive_features)
 
     @property
@@ -124,14 +148,30 @@ class FairMap(NeighborMap, Method):
     def needs_groups(self) -> bool:
         return check_number("max_leakage", self.max_leakage, 0.5, 1) < 1
 
+    def kept_clusters(self, Y: Floats) -> list[Classes]:
+        """For an audit, the cluster at each position `Y` of this map; no label if it has one."""
+        if self.clusters_ is None or not self.clusters_.any():
+            return []
+        return [cluster_label(self.clusters_).take(KDTree(self.embedding_).query(Y)[1])]
+
+    def describe_fit(self) -> Iterator[str]:
+        yield from super().describe_fit()
+        if self.clusters_ is not None:
+            found = counted(self.clusters_.max() + 1, "cluster")
+            yield f"Found {found}. The groups are mixed inside a cluster, and not across clusters."
+
     def check_state(self) -> Iterator[bool]:
         yield from super().check_state()
         atlas, n_rows = self._atlas, len(self.embedding_)
         yield atlas.Y.shape == self.embedding_.shape and 0 <= atlas.scatter < np.inf
         yield atlas.groups.shape == (n_rows, len(self._codings))
+        for codes in (self.clusters_, getattr(atlas, "strata", None)):
+            yield codes is None or (
+                codes.shape == (n_rows,) and 0 <= codes.min() <= codes.max() < n_rows
+            )
         width = self.n_features_in_ if self._basis is None else self._basis.shape[1]
         if self.metric == "precomputed":
-            yield atlas.points is None and width == n_rows
+            yield type(atlas) is Atlas and atlas.points is None and width == n_rows
         else:
             yield atlas.points is not None and atlas.points.shape == (n_rows, width)
 
@@ -139,6 +179,14 @@ class FairMap(NeighborMap, Method):
         if self.metric == "precomputed" and is_dask(X):
             raise InputError("A Dask table must hold features, not distances. Use another metric.")
         return X
+
+    def _prepare_copies(self) -> None:
+        """Fit the atlas's prices here, or else each task of a Dask cluster would fit them again."""
+        check_is_fitted(self)
+        if isinstance(self._atlas, BalancedAtlas):
+            with Workers(self.n_jobs) as workers:
+                for is_blind in (False, True):
+                    self._atlas.prices(is_blind, workers)
 
     def _fit_rows(self, X: Any, labels: Labels) -> Floats:
         space = self._read_space(X)
@@ -152,17 +200,23 @@ class FairMap(NeighborMap, Method):
                 n_components=self.n_components,
                 perplexity=self.perplexity,
                 max_leakage=max_leakage,
+                keep_clusters=check_flag("keep_clusters", self.keep_clusters),
                 rng=as_generator(self.random_state),
                 workers=workers,
             )
+            cautions = [_NO_BOUND] if max_leakage < 1 and np.isnan(fitted.leakage) else []
+            if max_leakage < 1 and not self.keep_clusters:
+                cautions += on_merged_clusters(space.coordinates, fitted.Y, hidden, workers)
         self.embedding_, self.leakage_ = fitted.Y.astype(space.dtype), fitted.leakage
-        self._atlas = Atlas(
-            fitted.Y.astype(np.float64),
-            space.coordinates.copy() if isinstance(space, Points) else None,
-            _codes(hidden, len(space)),
-            scatter_for(max_leakage),
-        )
-        _warn_of_leakage(fitted.leakage, max_leakage)
+        self.clusters_ = fitted.clusters
+        points = space.coordinates.copy() if isinstance(space, Points) else None
+        parts = fitted.Y.astype(np.float64), points, _codes(hidden, len(space))
+        if points is None or fitted.strata is None:
+            self._atlas = Atlas(*parts, scatter_for(max_leakage))
+        else:
+            self._atlas = BalancedAtlas(*parts, scatter_for(max_leakage), fitted.strata)
+        for caution in cautions:
+            warnings.warn(caution, UnseeWarning, stacklevel=5)
         return self.embedding_
 
     def _transform(self, X: Any, groups: Sequence[Classes]) -> Floats:
@@ -177,16 +231,3 @@ class FairMap(NeighborMap, Method):
 
 def _codes(groups: Sequence[Classes], n_rows: int) -> Ints:
     return np.column_stack([np.empty((n_rows, 0), int), *(label.codes for label in groups)])
-
-
-def _warn_of_leakage(leakage: float, max_leakage: float) -> None:
-    if max_leakage < 1 and not leakage <= max_leakage:
-        message = (
-            "No group has enough rows to measure its leakage, so the map may not hide it. "
-            "Use more rows or fewer groups."
-            if np.isnan(leakage)
-            else f"The map reached a leakage of {leakage:.3f}, which is above the limit of "
-            f"{max_leakage:g}. Small groups are hard to mix finely: use more rows, merge rare "
-            "groups, try another seed, or raise the limit."
-        )
-        warnings.warn(message, UnseeWarning, stacklevel=6)

@@ -5,6 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
+from unsee.embedding.clusters.finding import FOUND_CLUSTER
+from unsee.embedding.clusters.merging import on_merged_clusters
 from unsee.labels import Classes, Label, as_classes
 from unsee.messages import listed, phrase
 from unsee.probing.data import AuditData
@@ -67,7 +69,8 @@ def on_leaks(name: str, own: Measurements, folds: Folds) -> Iterator[str]:
 
 def on_losses(found: Measurements, folds: Folds) -> Iterator[str]:
     """That a kept or shown label became much harder to read."""
-    for _, results in groupby(found.labels, lambda each: (each.name, each.role)):
+    given = [each for each in found.labels if each.name != FOUND_CLUSTER]
+    for _, results in groupby(given, lambda each: (each.name, each.role)):
         losses = [each for each in results if is_heavy_loss(each, is_map=folds.is_map)]
         yield from map(_describe_loss, losses[:1])
 
@@ -83,6 +86,13 @@ def _describe_loss(loss: LabelResult) -> str:
     if loss.role == "kept":
         return f"{change}, although it is kept."
     return f"{change}. To protect it, {keep_it}."
+
+
+def on_merging(data: AuditData, folds: Folds) -> Iterator[str]:
+    """That a map has merged real clusters in order to mix the groups."""
+    if folds.is_map and all(label.name != FOUND_CLUSTER for label in data.labels.kept):
+        hidden = list(map(as_classes, data.labels.hidden))
+        yield from on_merged_clusters(data.X, folds.result.X, hidden, data.workers)
 
 
 def on_gaps(data: AuditData, folds: Folds, scored: Sequence[tuple[Label, Score]]) -> Iterator[str]:
