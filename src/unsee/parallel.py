@@ -7,7 +7,8 @@ the number of threads never changes a result.
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from contextvars import ContextVar
+from contextlib import ExitStack, suppress
+from contextvars import ContextVar, copy_context
 from functools import partial
 from itertools import pairwise
 from numbers import Integral
@@ -15,9 +16,11 @@ from threading import Condition, Thread
 from typing import Any, Self, TypeVar, cast
 
 import numba
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from unsee.errors import InputError
+from unsee.kernel_cache import KernelCache
+from unsee.process_state import SharedSetting, restoring_filters
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Result = TypeVar("_Result")
@@ -32,14 +35,16 @@ _OPTIONS = {
 _MAX_DEPTH = 16
 """The limit on nested tasks in a waiting thread. Past it, the thread runs only its own."""
 _depth = ContextVar("depth", default=0)
+_MAX_THREADS_PER_CORE = 4
+_blas_threads = SharedSetting()
 
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use, and keep the result on disk if any cache folder can be written."""
-    try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(_Function, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError, OSError):
+        compiled._cache = KernelCache(function)
+    return cast(_Function, compiled)
 
 
 def inlined(function: _Function) -> _Function:
@@ -70,9 +75,17 @@ class Workers:
         self._ending: BaseException | None = None
 
     def __enter__(self) -> Self:
-        # BLAS adds up in another order for each number of its own threads.
-        self._limits = threadpool_limits(1)
-        self._helpers = [Thread(target=self._help, daemon=True) for _ in range(self._n_threads - 1)]
+        # BLAS adds up in another order for each number of its own threads. That number is the
+        # whole process's, while each thread has its own for OpenMP.
+        pools, self._settings = ThreadpoolController(), ExitStack()
+        blas, openmp = (pools.select(user_api=api) for api in ("blas", "openmp"))
+        self._settings.enter_context(openmp.limit(limits=1))
+        self._settings.enter_context(_blas_threads.changed(partial(blas.limit, limits=1)))
+        self._settings.enter_context(restoring_filters())
+        self._helpers = [
+            Thread(target=copy_context().run, args=(self._help,), daemon=True)
+            for _ in range(self._n_threads - 1)
+        ]
         for helper in self._helpers:
             helper.start()
         return self
@@ -81,7 +94,7 @@ class Workers:
         self._end(CancelledError())
         for helper in self._helpers:
             helper.join()
-        self._limits.restore_original_limits()
+        self._settings.close()
 
     def run(self, tasks: Sequence[Callable[[], _Result]]) -> list[_Result]:
         """The results of the tasks, in order. Tasks may call `run` themselves.
@@ -139,4 +152,5 @@ def _thread_count(n_jobs: int | None) -> int:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + int(n_jobs))
+    wanted = int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + int(n_jobs))
+    return min(wanted, _MAX_THREADS_PER_CORE * (cores or 1))

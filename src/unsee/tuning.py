@@ -1,6 +1,5 @@
 """Fit many maps: to see what hiding costs, or to choose the paper's weights."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +13,7 @@ from unsee.errors import InputError, UnseeWarning
 from unsee.estimators.fair_map import FairMap
 from unsee.estimators.nerv import FairNeRV
 from unsee.metrics import fair_scale, neighbor_recall
+from unsee.process_state import filtering
 from unsee.validation import as_generator, check_count, check_number
 
 __all__ = ["TradeOff", "Tuning", "trade_off", "tune_fair_nerv"]
@@ -62,8 +62,7 @@ def trade_off(
         raise InputError("trade_off measures recall by Euclidean distance. Use that metric.")
     curve = []
     for limit in limits:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UnseeWarning)  # The curve has the leakage reached.
+        with filtering("ignore", UnseeWarning):  # The curve has the leakage reached.
             fitted = clone(model).set_params(max_leakage=limit)
             Y = fitted.fit_transform(X, y, sensitive_features=sensitive_features)
         recalls = neighbor_recall(X, Y), neighbor_recall(X, Y, sensitive_features)

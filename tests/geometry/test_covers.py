@@ -1,5 +1,9 @@
 import itertools
 import math
+import signal
+import subprocess
+import sys
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -158,3 +162,24 @@ def test_the_proof_checker_accepts_exactly_the_unsatisfiable(seed):
     ]
     proof = [" ".join(map(str, line)) for line in every_case]
     assert refutes(proof, clauses) == (not is_satisfiable)
+
+
+PIGEONHOLE = """
+import signal
+from pysat.examples.genhard import PHP
+from unsee.geometry.colouring import Formula, colour
+signal.signal(signal.SIGINT, signal.default_int_handler)
+Formula.axioms = lambda _: PHP(12).clauses
+for turn, _ in enumerate(colour([], [], 1, 1, None)):
+    if not turn:
+        print(flush=True)
+"""
+
+
+def test_ctrl_c_inside_the_sat_solver():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", PIGEONHOLE], text=True, **pipes) as search:
+        search.stdout.readline()
+        time.sleep(0.1)
+        search.send_signal(signal.SIGINT)
+        assert search.communicate(timeout=60)[1].endswith("KeyboardInterrupt\n")

@@ -1,6 +1,5 @@
 """Audit data that has been read: as it stands, against a finished result, or with a transformer."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,6 +17,7 @@ from unsee.probing.features import Features
 from unsee.probing.folds import Folds, folds_of_result, folds_of_transformer
 from unsee.probing.refitting import Refitter, attribute_columns, leaves
 from unsee.probing.run import run_probes
+from unsee.process_state import filtering
 from unsee.traits import Traits
 
 
@@ -61,14 +61,15 @@ def audit_transformer(
 
 
 def _audit(data: AuditData, folds: Folds, subject: str, n_jobs: int | None) -> Audit:
-    # Warning filters are shared by all threads, so they are set once, here.
-    with warnings.catch_warnings(), Workers(n_jobs) as workers:
+    with (
         # The order of a model's scores settles long before its weights do.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
-        drawing = partial(plain_map, seed=data.seed)
+        filtering("ignore", ConvergenceWarning),
+        filtering("ignore", UserWarning, "The number of unique classes"),
         # scikit-learn's networks answer Ctrl-C with this warning, and carry on.
-        warnings.filterwarnings("error", "Training interrupted", UserWarning)
+        filtering("error", UserWarning, "Training interrupted"),
+        Workers(n_jobs) as workers,
+    ):
+        drawing = partial(plain_map, seed=data.seed)
         try:
             findings = run_probes(replace(data, workers=workers, plain_map=drawing), folds)
         except UserWarning as warning:

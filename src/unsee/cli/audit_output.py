@@ -23,6 +23,11 @@ def check_outputs(
     """Refuse, before the work starts, a path that cannot be written or that has another use."""
     if outputs.no_rows and outputs.report is None:
         raise InputError("--no-rows changes only the report. Add --report, or leave it out.")
+    if outputs.report and outputs.report.suffix.lower() not in ("", ".html", ".htm"):
+        print_note(
+            f"Warning: The report is HTML, whatever its name. Call it {outputs.report.stem}.html, "
+            "so that a browser opens it. The browser can print it as a PDF."
+        )
     json_file = None if outputs.json == _DASH else outputs.json
     flag_of: dict[str, str] = {}
     paths = {"--out": out, "--model": model, "--report": outputs.report, "--json": json_file}

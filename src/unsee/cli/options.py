@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,6 +21,13 @@ def _auc(_: Any, tokens: Sequence[Token]) -> float:
         if 0.5 <= (value := float(tokens[-1].value)) <= 1:
             return value
     raise ValueError("Give an AUC from 0.5 to 1.")
+
+
+def _threads(_: Any, tokens: Sequence[Token]) -> int:
+    """At most one for each core. More gain nothing, and OpenMP exits if it cannot start them."""
+    if not tokens[-1].value.isdecimal():
+        raise ValueError("Give a whole number of threads.")
+    return min(int(tokens[-1].value), os.cpu_count() or 1)
 
 
 File: TypeAlias = Annotated[
@@ -49,6 +57,7 @@ Jobs: TypeAlias = Annotated[
     Parameter(
         help="How many threads to use. The default is one for each core.",
         group=METHOD,
+        converter=_threads,
         validator=validators.Number(gte=1),
     ),
 ]

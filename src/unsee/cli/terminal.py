@@ -25,7 +25,9 @@ def print_note(text: str) -> None:
     _write(text, sys.stderr, wrap=True)
 
 
-def _write(text: str, stream: TextIO, wrap: bool) -> None:
+def _write(text: str, stream: TextIO | None, wrap: bool) -> None:
+    if stream is None:  # It was closed before Python started.
+        return
     text = printable(text)
     if wrap and stream.isatty():
         width = min(shutil.get_terminal_size().columns, _MAX_WIDTH)
@@ -55,7 +57,7 @@ def plain_warnings() -> Iterator[None]:
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """Draw the stage that is being reported as a bar, if standard error is a terminal."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield
         return
     from rich.console import Console

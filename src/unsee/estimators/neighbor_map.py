@@ -17,6 +17,7 @@ from unsee.streaming.blocks import as_rows
 from unsee.validation import check_choice, check_count, check_number
 
 _MIN_ROWS = 3
+_MAX_COMPONENTS = 1000  # numba compiles no longer tuple of axes.
 
 
 class NeighborMap(ClassNamePrefixFeaturesOutMixin, Estimator):
@@ -55,7 +56,8 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, Estimator):
     def _read_space(self, X: Any) -> Space:
         if hasattr(self, "embedding_"):
             del self.embedding_  # If this fit fails, no older one is left half in place.
-        check_count("n_components", self.n_components)
+        if check_count("n_components", self.n_components) > _MAX_COMPONENTS:
+            raise InputError(f"A map has at most {_MAX_COMPONENTS:,} dimensions. Ask for fewer.")
         check_number("perplexity", self.perplexity, 1)
         check_choice("metric", self.metric, METRICS)
         X = as_rows(X)

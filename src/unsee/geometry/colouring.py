@@ -99,7 +99,8 @@ def colour(
     with Glucose4(bootstrap_with=formula.axioms(), with_proof=True) as solver:
         while True:
             solver.conf_budget(_CONFLICTS_PER_TURN)
-            is_satisfiable = solver.solve_limited()
+            # Otherwise PySAT takes over Ctrl-C, and turns it into an error of its own.
+            is_satisfiable = solver.solve_limited(expect_interrupt=True)
             if is_satisfiable is False:
                 yield Refutation(b, c, tuple(clashes), tuple(solver.get_proof()))
                 return

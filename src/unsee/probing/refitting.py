@@ -1,7 +1,6 @@
 """Fit copies of any scikit-learn-like transformer, giving each the arguments that it takes."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from unsee.arrays import Floats, Ints
 from unsee.errors import InputError, UnseeWarning
 from unsee.frames import column_names
 from unsee.labels import Label
+from unsee.process_state import filtering
 from unsee.progress import listening
 from unsee.validation import as_matrix
 
@@ -152,6 +152,5 @@ def _checked(output: Any, rows: Ints) -> Floats:
 @contextmanager
 def quietly() -> Iterator[None]:
     """Silence a method's warnings and progress: the audit measures and reports its own."""
-    with warnings.catch_warnings(), listening(lambda *_: None):
-        warnings.simplefilter("ignore", UnseeWarning)
+    with filtering("ignore", UnseeWarning), listening(lambda *_: None):
         yield

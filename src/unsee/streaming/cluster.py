@@ -1,12 +1,13 @@
 """Hand chunks that are read here to the workers of a Dask cluster."""
 
-import warnings
+import pkgutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from unsee.errors import InputError
+from unsee.process_state import filtering
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -35,12 +36,25 @@ def connected(address: str | None) -> Iterator[Any]:
     with client:
         if not client.nthreads():
             raise InputError(f"The cluster at {address} has no workers. Start at least one.")
+        _check_installed(client, address)
         try:
             yield client
         except (KilledWorker, FutureCancelledError) as error:
             raise InputError(
                 f"The cluster at {address} gave up ({error}). "
                 "Check that it is running, and that every worker has this version of unsee."
+            ) from None
+
+
+def _check_installed(client: Any, address: str) -> None:
+    """The scheduler unpickles each task too, so it needs unsee as the workers do."""
+    for machine, run in (("The scheduler", client.run_on_scheduler), ("A worker", client.run)):
+        try:
+            run(pkgutil.resolve_name, f"{__name__}:{_call.__name__}")
+        except (ImportError, AttributeError) as error:
+            raise InputError(
+                f"{machine} at {address} cannot import unsee ({error}). "
+                "Install this version of it for the scheduler and every worker."
             ) from None
 
 
@@ -74,8 +88,7 @@ class _Sealed:
 
 
 def _submit(client: Any, function: Callable[..., Any], *arguments: Any) -> Any:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
+    with filtering("ignore", UserWarning, "Sending large graph"):
         return client.submit(function, *arguments, pure=False)
 
 
