@@ -238,6 +238,9 @@ def mutated_inside(content, rng):
 
 FUZZED = TABLES | WORD_FILES | {"npy": npy(VECTORS), "inside xlsx": TABLES["xlsx"]}
 FUZZED["npy of records"] = npy(np.array([("F", 1.5), ("M", 2)], [("sex", "U1"), ("pay", "f8")]))
+FUZZED["arff"] = (
+    b"@relation r\n@attribute 'a b' real\n@attribute g {F,M}\n@data\n1.5,F\n2,'M'\n{1 M}\n"
+)
 FUZZED["parquet of lists"] = parquet({"v": VECTORS.tolist(), "sex": PEOPLE["sex"]})
 
 

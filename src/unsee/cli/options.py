@@ -33,7 +33,8 @@ def _threads(_: Any, tokens: Sequence[Token]) -> int:
 File: TypeAlias = Annotated[
     Path,
     Parameter(
-        help="CSV, Excel, Parquet, JSON Lines, .npy or word vectors; - for standard input.",
+        help="CSV, Excel, Parquet or a folder of it, JSON Lines, ARFF, SPSS, Stata, SAS, .npy or "
+        "word vectors; - for standard input.",
         allow_leading_hyphen=True,
     ),
 ]

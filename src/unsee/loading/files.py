@@ -73,7 +73,8 @@ def scan_file(
         roles = names.map(lambda name: _label(columns[name], kinds, limits.get(name, MAX_CLASSES)))
         is_vectors = table.shape != "table"
         forced = set(candidates if is_vectors else kinds)
-        features, aside = choose_features([columns[name] for name in candidates], forced)
+        index = table.declared.index
+        features, aside = choose_features([columns[name] for name in candidates], forced, index)
         summary += dict.fromkeys(remarks.on_labels(roles, kinds, for_audit=for_audit))
         summary += remarks.on_set_aside(aside, for_audit=for_audit)
         if scale is None and is_vectors and not for_audit:

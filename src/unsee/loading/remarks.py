@@ -75,6 +75,9 @@ def on_columns(
         "Words among numbers count as missing in": [
             column for column in columns if isinstance(column, Numbers) and column.n_strays
         ],
+        "Censored values count as their limit in": [
+            column for column in columns if isinstance(column, Numbers) and column.n_censored
+        ],
         "Missing numbers are filled with the mean in": [c for c in numbers if c.n_missing],
         f"Categories past the {MAX_CATEGORIES} commonest count as one in": [
             column for column in categories if len(column.levels) > MAX_CATEGORIES

@@ -3,8 +3,9 @@
 import math
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from typing import TypeAlias
 
@@ -14,15 +15,20 @@ import polars as pl
 from unsee.arrays import Floats, Ints
 from unsee.errors import InputError, UnseeWarning
 from unsee.labels import MISSING
-from unsee.messages import option
+from unsee.messages import counted, option
 from unsee.tables import limits
-from unsee.tables.kinds import Kind, infer_kinds, plain_numbers
-from unsee.tables.numerals import read_both_ways
+from unsee.tables.code_lists import CodeLists
+from unsee.tables.kinds import Kind, has_code_name, infer_kinds, plain_numbers
+from unsee.tables.numerals import are_numbers, censoring_limits, read_both_ways
 from unsee.tables.spelling import MISSING_WORDS, as_text, tidy, value_key
 from unsee.tables.table import CellChunk, Table
 
 _LISTED_STRAYS = 3
 _TRACKED_NUMBERS = 1000
+_EXACT_WHOLE = 2**53
+_DIGITS = r"^\s*-?[0-9]+\s*$"
+_MANY_LEVELS = 20
+_WITH_UNIT = r"^[~≈<>≤≥]? ?[+-]?[0-9]+(?:[.,][0-9]+)? ?(?:[*†]+|[\pL°/%²³]{2,8}| \pL)?$"
 
 
 @dataclass
@@ -30,6 +36,9 @@ class Numbers:
     """A column of numbers. `mean` and `std` leave out the missing ones.
 
     `distinct` holds the different values, or is None if there are many. `is_single` means float32.
+    A censored value, such as `<0.5`, counts as its limit. `is_digits` says that each cell which is
+    not missing is a whole number, written in digits alone, and `is_rounded` that a float cannot
+    hold one of them.
     """
 
     name: str
@@ -45,6 +54,10 @@ class Numbers:
     distinct: Floats | None = field(default_factory=lambda: np.empty(0))
     n_strays: int = 0
     strays: list[str] = field(default_factory=list)
+    n_censored: int = 0
+    censored: str | None = None
+    is_digits: bool = True
+    is_rounded: bool = False
 
     def values(self, chunk: CellChunk) -> Floats:
         """A chunk's values, read-only: NaN where missing or invalid. float32 stays float32."""
@@ -56,19 +69,37 @@ class Numbers:
         if cells.dtype.is_integer():
             return cells.alias(self.name)
         series = pl.Series(self.name, self.values(chunk), nan_to_null=True)
-        is_exact = self.is_whole and max(-self.low, self.high) < 2**53 and cells.dtype == pl.String
+        largest = max(-self.low, self.high)
+        if self.is_digits and (self.is_rounded or _EXACT_WHOLE <= largest < 2**63):  # Long IDs.
+            digits = cells.cast(pl.String).set(series.is_null(), None).str.strip_chars()
+            return (digits.cast(pl.Int64) if largest < 2**63 else digits).alias(self.name)
+        is_exact = self.is_whole and largest < _EXACT_WHOLE and not cells.dtype.is_float()
         return series.cast(pl.Int64) if is_exact else series
 
     def add(self, chunk: CellChunk) -> None:
         cells = chunk.cells[self.name]
-        values, strays = self._parse(cells)
+        values, strays, censored = self._parse(cells)
+        if len(censored) and not self.n_censored:
+            self.censored = self._quote(chunk, int(censored[0]))
+        self.n_censored += len(censored)
+        if self.is_digits:
+            self.is_digits = not cells.dtype.is_float() and (
+                cells.dtype.is_integer()
+                or cells.filter(~np.isnan(values)).cast(pl.String).str.contains(_DIGITS).all()
+            )
+        if self.is_digits and not self.is_rounded and not cells.dtype.is_integer():
+            long = np.flatnonzero(np.abs(values) >= _EXACT_WHOLE).tolist()
+            self.is_rounded = any(Decimal(cells[row]) != int(values[row]) for row in long)
         self.n_strays += len(strays)
         for row in strays[: _LISTED_STRAYS - len(self.strays)].tolist():
-            self.strays.append(f"{str(cells[row])!r} in {chunk.place(self.name, row)}")
+            self.strays.append(self._quote(chunk, row))
         known = values[~np.isnan(values)].astype(np.float64, copy=False)
         self.n_missing += len(values) - len(known)
         if len(known):
             self._add_known(known)
+
+    def _quote(self, chunk: CellChunk, row: int) -> str:
+        return f"{str(chunk.cells[self.name][row])!r} in {chunk.place(self.name, row)}"
 
     def _add_known(self, known: Floats) -> None:
         low, high = float(known.min()), float(known.max())
@@ -87,23 +118,26 @@ class Numbers:
         self.std = math.sqrt(within + new * (1 - new) * shift**2) * unit
         self.mean = (self.mean / unit + new * shift) * unit
 
-    def _parse(self, cells: pl.Series) -> tuple[Floats, Ints]:
-        """The values, and the rows of the cells that are neither numbers nor missing."""
+    def _parse(self, cells: pl.Series) -> tuple[Floats, Ints, Ints]:
+        """The values, the rows that are neither numbers nor missing, and the censored rows."""
+        no_rows = np.empty(0, int)
         if cells.dtype.is_numeric():
             values = (cells if cells.dtype.is_float() else cells.cast(pl.Float64)).to_numpy()
             is_infinite = np.isinf(values)
             strays = np.flatnonzero(is_infinite)
-            return np.where(is_infinite, np.nan, values) if len(strays) else values, strays
+            return np.where(is_infinite, np.nan, values) if len(strays) else values, strays, no_rows
         if self.decimal == "." and (plain := plain_numbers(cells)) is not None:
-            return plain.to_numpy(), np.empty(0, int)
+            return plain.to_numpy(), no_rows, no_rows
         distinct = cells.drop_nulls().unique()
         tidied = tidy(distinct)
         order = ("comma", "point") if self.decimal == "," else ("point", "comma")
-        numbers = read_both_ways(tidied).select(pl.coalesce(order)).to_series()
+        bounds = censoring_limits(tidied)
+        numbers = read_both_ways(bounds.fill_null(tidied)).select(pl.coalesce(order)).to_series()
+        censored = distinct.filter(bounds.is_not_null() & numbers.is_not_null())
         words = distinct.filter(numbers.is_null() & ~tidied.str.to_lowercase().is_in(MISSING_WORDS))
         parsed = cells.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)
-        is_stray = cells.is_in(words.implode())
-        return parsed.cast(pl.Float64).to_numpy(), is_stray.arg_true().to_numpy()
+        rows = [cells.is_in(some.implode()).arg_true().to_numpy() for some in (words, censored)]
+        return parsed.cast(pl.Float64).to_numpy(), rows[0], rows[1]
 
 
 @dataclass
@@ -191,7 +225,7 @@ Column: TypeAlias = Numbers | Categories
 def survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> dict[str, Column]:
     """The statistics of the named columns, each of the kind in `kinds` or else an inferred one.
 
-    A stray word among numbers counts as missing, with a warning that names its row.
+    Warnings tell of stray words and censored values among numbers, and of numbers as categories.
     """
     marks = infer_kinds(table, names, kinds)
     columns: dict[str, Column] = {
@@ -203,13 +237,48 @@ def survey(table: Table, names: Sequence[str], kinds: Mapping[str, Kind]) -> dic
     for chunk in table.chunks():
         for column in columns.values():
             column.add(chunk)
-    for column in columns.values():
-        if isinstance(column, Numbers) and column.n_strays:
-            rest = column.n_strays - len(column.strays)
-            message = (
-                f"Column {column.name!r} holds numbers, but also {', '.join(column.strays)}"
-                f"{f' and {rest:,} more such cells' if rest else ''}. That counts as missing: "
-                f"correct such cells, or name the column with {option('categories')}."
-            )
+    for name, column in columns.items():
+        if isinstance(column, Numbers):
+            messages = list(_on_odd_numbers(column))
+        else:
+            is_known = name in kinds or name in table.declared.categories or has_code_name(name)
+            messages = [] if is_known else list(_on_numbers_as_categories(column))
+        for message in messages:
             warnings.warn(message, UnseeWarning, stacklevel=1)
     return columns
+
+
+def _on_odd_numbers(column: Numbers) -> Iterator[str]:
+    if column.n_strays:
+        rest = column.n_strays - len(column.strays)
+        yield (
+            f"Column {column.name!r} holds numbers, but also {', '.join(column.strays)}"
+            f"{f' and {rest:,} more such cells' if rest else ''}. That counts as missing: "
+            f"correct such cells, or name the column with {option('categories')}."
+        )
+    if column.n_censored:
+        yield (
+            f"Column {column.name!r} holds {counted(column.n_censored, 'censored value')}, such "
+            f"as {column.censored}. Each counts as its limit. For another rule, replace them, or "
+            f"name the column with {option('categories')}."
+        )
+
+
+def _on_numbers_as_categories(column: Categories) -> Iterator[str]:
+    if column.is_overfull or len(column.tally) <= _MANY_LEVELS:
+        return
+    levels = pl.Series(column.levels, dtype=pl.String)
+    is_number = are_numbers(read_both_ways(levels))
+    n_like = (is_number | levels.str.contains(_WITH_UNIT)).sum()
+    # Codes are padded to one length or often have a letter, and IDs neither repeat nor have decimals.
+    are_codes = is_number.all() and levels.str.len_chars().n_unique() == 1
+    are_codes |= levels.str.contains(r"^[A-Za-z]{1,3}-?[0-9]").sum() > _MANY_LEVELS
+    are_ids = column.counts.max(initial=0) == 1 and not levels.str.contains(r"[.,][0-9]").any()
+    are_lists = CodeLists.of(levels).are_evident(".")
+    if n_like > max(_MANY_LEVELS, len(levels) / 2) and not (are_codes or are_ids or are_lists):
+        odd = levels.filter(~is_number if not is_number.all() else levels.str.starts_with("0"))
+        yield (
+            f"Column {column.name!r} looks like numbers, but is read as {len(levels):,} "
+            f"categories, for cells such as {next(iter(odd), levels[0])!r}. Correct those, or "
+            f"settle it with {option('numbers')} or {option('categories')}."
+        )

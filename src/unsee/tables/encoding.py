@@ -101,7 +101,9 @@ class OneHot:
     def _lookups(self) -> tuple[dict[str, int], dict[str, int]]:
         exact = dict.fromkeys(self.rare, len(self.levels))
         exact |= {level: index for index, level in enumerate(self.levels)}
-        return exact, {value_key(level): index for level, index in exact.items()}
+        # A model may have been fitted on categories that still had a protective apostrophe.
+        bare = {level.removeprefix("'"): index for level, index in exact.items()}
+        return exact, {value_key(k): index for k, index in (*bare.items(), *exact.items())}
 
 
 @dataclass(frozen=True)

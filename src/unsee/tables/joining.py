@@ -10,8 +10,8 @@ import polars as pl
 from unsee.errors import InputError
 from unsee.messages import option
 from unsee.tables.limits import check_held
-from unsee.tables.spelling import as_text
-from unsee.tables.table import ROW, CellChunk, Table
+from unsee.tables.spelling import as_text, unescaped
+from unsee.tables.table import ROW, CellChunk, Declared, Table
 
 _LISTED_IDS = 3
 
@@ -48,7 +48,10 @@ def join_labels(table: Table, labels: Table, names: Sequence[str], id: str | Non
 
     notes = [*table.notes, *(f"{labels.source}: {note}" for note in labels.notes)]
     notes.append(f"The labels in {labels.source} are matched {how}")
-    return Table(table.source, read, decimal=table.decimal, notes=notes, shape=table.shape)
+    categories = table.declared.categories | (labels.declared.categories & set(names))
+    aliases = {alias: name for alias, name in labels.declared.aliases.items() if name in names}
+    declared = Declared({**aliases, **table.declared.aliases}, table.declared.index, categories)
+    return table.read_by(read, notes, declared)
 
 
 def _place(source: str, whole: CellChunk, rows: pl.Series, row: int) -> str:
@@ -66,7 +69,8 @@ def _read_whole(table: Table) -> CellChunk:
 
 
 def _ids(chunk: CellChunk, name: str) -> pl.Series:
-    return as_text(chunk.cells[name]).str.strip_chars(" \t").replace("", None).rename("id")
+    ids = pl.select(unescaped(pl.lit(as_text(chunk.cells[name])))).to_series()
+    return ids.str.strip_chars(" \t").replace("", None).rename("id")
 
 
 def _all_ids(table: Table, name: str) -> pl.Series:

@@ -1,5 +1,6 @@
 """Infer from all of a column's cells whether it holds numbers, and with which decimal mark."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -8,14 +9,21 @@ import polars as pl
 
 from unsee.errors import InputError
 from unsee.messages import option
-from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
+from unsee.tables.code_lists import CodeLists
+from unsee.tables.numerals import (
+    are_infinite,
+    are_numbers,
+    censoring_limits,
+    evident_decimal,
+    read_both_ways,
+)
 from unsee.tables.spelling import MISSING_WORDS, name_words, tidy
 from unsee.tables.table import CellChunk, Table
 
 Kind: TypeAlias = Literal["numbers", "categories"]
 
 _STRAY_SHARE = 0.02
-_MANY_NUMBERS = 20
+_FEW_NUMBERS, _MANY_NUMBERS = 5, 20
 _LETTER_CODE = r"^[A-Za-z]{1,3}-?[0-9][0-9.]*$|^[0-9]+[A-Za-z]$"
 _ZERO_PADDED = r"^0[0-9]+$"
 _FRACTION = r"[.,][0-9]*[1-9]"
@@ -42,9 +50,10 @@ def infer_kinds(
     marks: dict[str, str | None] = {}
     evidence = {}
     for name in names:
-        if forced.get(name) == "categories":
+        is_declared = name in table.declared.categories
+        if forced.get(name, "categories" if is_declared else None) == "categories":
             marks[name] = None
-        elif table.types[name].is_numeric() and (name in forced or not _has_code_name(name)):
+        elif table.types[name].is_numeric() and (name in forced or not has_code_name(name)):
             marks[name] = "."
         else:
             evidence[name] = _ColumnEvidence(name, table.decimal)
@@ -53,6 +62,11 @@ def infer_kinds(
             column.add(chunk)
     for name, column in evidence.items():
         marks[name] = column.decimal() if name in forced or column.shows_numbers() else None
+        if not marks[name] and table.decimal != "." and column.lists.are_evident(table.decimal):
+            table.notes.append(
+                f"Cells of {name!r} such as 1,2 are read as lists of ticked answers. If they are "
+                f"decimals, name the column with {option('numbers')}."
+            )
     return marks
 
 
@@ -62,7 +76,7 @@ def plain_numbers(cells: pl.Series) -> pl.Series | None:
     return numbers if numbers.count() == (cells != "").sum() and numbers.is_finite().all() else None
 
 
-def _has_code_name(name: str) -> bool:
+def has_code_name(name: str) -> bool:
     return bool(_CODE_WORDS.intersection(name_words(name)[-1:]))
 
 
@@ -74,6 +88,7 @@ class _ColumnEvidence:
     usual_decimal: str | None
     n_numbers: int = 0
     n_words: int = 0
+    n_censored: int = 0
     n_with_point: int = 0
     n_with_comma: int = 0
     is_padded: bool = False
@@ -81,9 +96,11 @@ class _ColumnEvidence:
     some_numbers: set[str] = field(default_factory=set)
     letter_codes: set[str] = field(default_factory=set)
     ambiguous: str | None = None
+    lists: CodeLists = field(default_factory=CodeLists)
 
     def add(self, chunk: CellChunk) -> None:
         cells = chunk.cells[self.name].cast(pl.String)
+        self.lists.add(cells)
         if not self.has_fraction:
             self.has_fraction = cells.str.contains(_FRACTION).any()
             self.is_padded |= cells.str.contains(_ZERO_PADDED).any()
@@ -102,13 +119,17 @@ class _ColumnEvidence:
         tally = cells.rename("raw").value_counts()
         tally = tally.with_columns(cell=tidy(tally["raw"]))
         tally = tally.filter(~pl.col("cell").str.to_lowercase().is_in(MISSING_WORDS))
-        tally = tally.hstack(read_both_ways(tally["cell"]))
+        tally = tally.filter(~are_infinite(tally["cell"]))
+        bounds = censoring_limits(tally["cell"])
+        tally = tally.hstack(read_both_ways(bounds.fill_null(tally["cell"])))
+        tally = tally.with_columns(is_censored=bounds.is_not_null())
         numbers, words = tally.filter(are_numbers(tally)), tally.filter(~are_numbers(tally))
+        self.n_censored += int(numbers.filter("is_censored")["count"].sum())
         self.n_numbers += int(numbers["count"].sum())
         self.n_words += int(words["count"].sum())
         self.n_with_point += int(numbers.drop_nulls("point")["count"].sum())
         self.n_with_comma += int(numbers.drop_nulls("comma")["count"].sum())
-        self._note_numbers(numbers["cell"])
+        self._note_numbers(numbers.filter(~pl.col("is_censored"))["cell"])
         if len(self.letter_codes) < 2:
             codes = words["cell"].filter(words["cell"].str.contains(_LETTER_CODE))
             self.letter_codes.update(codes.unique().head(2))
@@ -122,11 +143,19 @@ class _ColumnEvidence:
             self.some_numbers.update(cells.unique().head(_MANY_NUMBERS + 1))
 
     def shows_numbers(self) -> bool:
-        are_codes = (_has_code_name(self.name) or self.is_padded) and not self.has_fraction
-        if are_codes or self.n_numbers <= self.n_words or len(self.letter_codes) > 1:
+        are_codes = (has_code_name(self.name) or self.is_padded) and not self.has_fraction
+        if are_codes or len(self.letter_codes) > 1 or self.lists.are_evident(self.usual_decimal):
+            return False
+        # Beside a few whole numbers, <18 or >3 is one more category, as a word would be.
+        is_measured = len(self.some_numbers) > _FEW_NUMBERS or any(
+            re.search(_FRACTION, number) for number in self.some_numbers
+        )
+        n_ranges = 0 if is_measured else self.n_censored
+        n_numbers, n_words = self.n_numbers - n_ranges, self.n_words + n_ranges
+        if n_numbers <= n_words:
             return False
         # A common word beside a few numbers is one more category, as in 0, 1, 2, "3 or more".
-        are_strays = self.n_words <= max(1, _STRAY_SHARE * self.n_numbers)
+        are_strays = n_words <= max(1, _STRAY_SHARE * n_numbers)
         return are_strays or len(self.some_numbers) > _MANY_NUMBERS
 
     def decimal(self) -> str:

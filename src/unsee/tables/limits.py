@@ -6,6 +6,10 @@ MAX_COLUMNS = 20_000
 """The most columns of a file, and the most features that are made of them."""
 MAX_VALUES = 100_000
 """The most different values in a column of categories."""
+MAX_LINE = 16_000_000
+"""The most characters in a line of text, and in a quoted cell of several lines."""
+MAX_NAME_CHARACTERS = 4_000_000
+"""The most characters in the names of all columns that are made of nested values."""
 MAX_HELD_BYTES = 2**32
 """The most that is held in memory whole: a pipe, a workbook, a table, a matrix of features."""
 FREE_UNPACKED_BYTES = 2**30
@@ -14,6 +18,8 @@ MAX_PACKING = 200
 
 CHUNK_CELLS = 2**21
 CHUNK_BYTES = 2**23
+CELL_COST = 8
+"""A cell as a Python object takes the room of this many numbers."""
 
 
 def chunk_rows(n_columns: int) -> int:
@@ -27,6 +33,15 @@ def check_width(n_columns: int, source: str, noun: str = "columns") -> None:
         raise InputError(
             f"{source} has {n_columns:,} {noun}, and the limit is {MAX_COLUMNS:,}. "
             "Reduce their number first, for example with PCA."
+        )
+
+
+def check_names(n_characters: int, source: str) -> None:
+    """Refuse more than `MAX_NAME_CHARACTERS`. Each element of a list repeats the list's name."""
+    if n_characters > MAX_NAME_CHARACTERS:
+        raise InputError(
+            f"The column names that {source} gives take more than the limit of "
+            f"{MAX_NAME_CHARACTERS:,} characters. Shorten the names of its lists and objects."
         )
 
 

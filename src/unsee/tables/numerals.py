@@ -4,6 +4,9 @@ import polars as pl
 
 _SIGNS = r"^[$€£¥₹] ?| ?[$€£¥₹%]$"
 
+_CENSORED = r"^(?:[<>]=?|=[<>]|[≤≥]) ?(.+)$"
+_INFINITE = r"(?i)^[+\-−]?(?:inf|infinity|∞|1\.#inf0*)$"
+
 
 def _pattern(decimal: str, thousands: str) -> str:
     # Groups of two before the last are the Indian way: 12,34,567.
@@ -39,6 +42,15 @@ def _number(decimal: str) -> pl.Expr:
 def are_numbers(readings: pl.DataFrame) -> pl.Series:
     """Which cells are a number with either decimal mark."""
     return readings["point"].is_not_null() | readings["comma"].is_not_null()
+
+
+def censoring_limits(cells: pl.Series) -> pl.Series:
+    """What follows the sign in each cell such as `<0.5` or `≥ 10`, and null for other cells."""
+    return cells.str.extract(_CENSORED)
+
+
+def are_infinite(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(_INFINITE).fill_null(False)
 
 
 def evident_decimal(n_with_point: int, n_with_comma: int) -> str | None:

@@ -1,10 +1,11 @@
 """Open a file as a table. Its content, not its name, shows the format."""
 
+import os
 import re
 from pathlib import Path
 
 from unsee.errors import InputError
-from unsee.tables.formats import delimited, jsonl, npy, vectors
+from unsee.tables.formats import delimited, jsonl, npy, signatures, statistical, vectors, weka
 from unsee.tables.formats.text import open_text, peek
 from unsee.tables.input import Input
 from unsee.tables.table import ReadOptions, Table
@@ -12,25 +13,26 @@ from unsee.tables.table import ReadOptions, Table
 _DEFAULTS = ReadOptions()
 # A comment or a Markdown code fence may come first. The JSON Lines reader reports that line.
 _JSON_LINES = re.compile(r'\s*(?:(?:#|//|```).*\n\s*){0,5}\{\s*["}]')
-_UNSUPPORTED = {
-    b"\xd0\xcf\x11\xe0": "an .xls or password-protected Excel workbook",
-    b"%PDF-": "a PDF document",
-    b"ARROW1\0": "an Arrow file",
-}
+_ARFF = re.compile(r"\s*(?:%.*\n\s*)*+@(?:relation|attribute)\s", re.IGNORECASE)
+_JSON_DOCUMENT = re.compile(r'\s*\[\s*\{\s*"|\s*\{[ \t]*\r?\n\s*"')
 
 
 def open_table(path: Path, options: ReadOptions = _DEFAULTS) -> Table:
-    """The table in a file, gzipped or not, or in standard input for `-`."""
+    """The table in a file, gzipped or not, in a folder of Parquet parts, or in `-`, the input."""
+    # The libraries for some formats take time and memory, so they load on demand.
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a path that is too long.)
+        from unsee.tables.formats import parts
+
+        return parts.read(path, options)
     source = Input(path)
-    for signature, kind in _UNSUPPORTED.items():
-        if source.head.startswith(signature):
-            raise InputError(f"{source.name} is {kind}. Save it as .xlsx, Parquet or CSV.")
-    # The libraries for Excel and Parquet take time and memory, so they load on demand.
+    signatures.refuse_unread(source)
+    if kind := signatures.statistical_kind(source):
+        return statistical.read(source, options, kind)
     if source.head.startswith(b"PK\x03\x04"):
         from unsee.tables.formats import excel
 
         return excel.read(source, options)
-    if re.match(rb"PAR1[\x00-\x08\x15-\x1f]", source.head):
+    if signatures.is_parquet(source):
         from unsee.tables.formats import parquet
 
         if source.is_gzipped:
@@ -43,8 +45,11 @@ def open_table(path: Path, options: ReadOptions = _DEFAULTS) -> Table:
         return table
     text = open_text(source, options.encoding)
     start = peek(source, text.encoding)
+    if _JSON_DOCUMENT.match(start):
+        kind = "list" if start.lstrip().startswith("[") else "document"
+        raise InputError(f"{source.name} is one JSON {kind}. Save it as JSON Lines, a row a line.")
     if _JSON_LINES.match(start):
         return jsonl.read(text, options)
-    if re.match(r'\s*\[\s*\{\s*"', start):
-        raise InputError(f"{source.name} is one JSON list. Save it as JSON Lines: a row per line.")
+    if _ARFF.match(start):
+        return weka.read(text, options)
     return (None if is_delimited else vectors.read_text(text)) or delimited.read(text, options)

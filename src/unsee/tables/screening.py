@@ -11,6 +11,8 @@ from unsee.tables.spelling import name_words
 
 _ID_WORDS = {"id", "nbr", "no", "nr", "number", "index", "key", "row", "uuid"}
 _PANDAS_INDEX = "__index_level_"
+# A first column with no name, here and as R and pandas call it when they read it back.
+_ROW_NAMES = {"column 1", "Unnamed: 0", "...1", "rownames", "row.names", "Row.names"}
 _MIN_IDS = 10
 _SENTENCE_WORDS = 4
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -22,10 +24,13 @@ _DATE = re.compile(
 
 
 def choose_features(
-    columns: Iterable[Column], forced: Collection[str]
+    columns: Iterable[Column], forced: Collection[str], index: Collection[str] = ()
 ) -> tuple[list[Column], dict[str, str]]:
-    """The columns to use, and for each of the others the reason why not."""
-    reasons = [(c, None if c.name in forced else why_no_feature(c)) for c in columns]
+    """The columns to use, and for each of the others the reason why not. An `index` holds IDs."""
+    reasons = [
+        (c, None if c.name in forced else "ID" if c.name in index else why_no_feature(c))
+        for c in columns
+    ]
     return [c for c, why in reasons if not why], {c.name: why for c, why in reasons if why}
 
 
@@ -39,6 +44,10 @@ def _screen_numbers(column: Numbers) -> str | None:
         return "constant" if column.n_known else "empty"
     n_distinct = column.n_known if column.distinct is None else len(column.distinct)
     if column.name.startswith(_PANDAS_INDEX):
+        return "ID"
+    # Joined frames repeat their row names, but in such numbers that they can be no feature.
+    are_varied = n_distinct == column.n_known or n_distinct >= max(_MIN_IDS, column.n_known / 4)
+    if column.name in _ROW_NAMES and column.is_whole and are_varied:
         return "ID"
     if n_distinct < _MIN_IDS or not column.is_whole:
         return None

@@ -8,7 +8,11 @@ import polars as pl
 _MISSING_MARKS = (
     *("", "?", ".", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "<na>", "null", "\\n"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *("#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!"),
+    *("#python!", "#timeout!", "#external!", "#getting_data"),
 )
+FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r]"
+"""How text starts that a spreadsheet would run as a formula."""
 MISSING_WORDS = ("none", "nil", "missing", "unknown")
 """Words that mean a missing value among numbers, but are ordinary values among categories."""
 
@@ -25,6 +29,16 @@ def tidy(cells: pl.Series) -> pl.Series:
     has_plus = (cells == "+").any()
     marks = [mark for mark in _MISSING_MARKS if not (has_plus and mark == "-")]
     return cells.set(cells.str.to_lowercase().is_in(marks).fill_null(False), None)
+
+
+def unescaped(cells: pl.Expr) -> pl.Expr:
+    """Cells without the apostrophe that keeps a spreadsheet from running them as formulas."""
+    # Text that also ends with one is in single quotes, as in '-1'.
+    return (
+        pl.when(cells.str.contains(f"(?s)^'(?:{FORMULA})(?:.*[^'])?$"))
+        .then(cells.str.slice(1))
+        .otherwise(cells)
+    )
 
 
 def value_key(value: str) -> str:

@@ -1,10 +1,10 @@
 """A table that is read in chunks of rows, with a forgiving look-up of column names."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import groupby
 from typing import Any, Literal, TypeAlias
 
 import polars as pl
@@ -86,6 +86,19 @@ class CellChunk:
         return f"row {self.start + row + 1}{line}"
 
 
+@dataclass(frozen=True)
+class Declared:
+    """What a file says of its columns besides their names.
+
+    `aliases` maps other names, such as a survey's questions, to the columns' own. The `index`
+    columns name the rows. The `categories` are such even if they look like numbers.
+    """
+
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    index: frozenset[str] = frozenset()
+    categories: frozenset[str] = frozenset()
+
+
 Reader: TypeAlias = Callable[[Collection[str] | None], Iterator[CellChunk]]
 """A function that makes one pass over the rows. Given the needed columns, it may omit others."""
 
@@ -107,7 +120,9 @@ class Table:
         decimal: str | None = ".",
         notes: list[str] | None = None,
         shape: Shape = "table",
+        declared: Declared | None = None,
     ) -> None:
+        self.declared = declared or Declared()
         self.source, self.decimal, self.shape = source, decimal, shape
         self.notes = [] if notes is None else notes
         self._read = read
@@ -119,6 +134,17 @@ class Table:
         self.first = next(first.slices(_FIRST_ROWS))
         self.types = {name: column.dtype for name, column in first.cells.items()}
         check_width(len(self.types), source)
+
+    def read_by(self, read: Reader, notes: list[str], declared: Declared) -> "Table":
+        """A table of the same file, with the columns that `read` gives."""
+        return Table(
+            self.source,
+            read,
+            decimal=self.decimal,
+            notes=notes,
+            shape=self.shape,
+            declared=declared,
+        )
 
     @property
     def names(self) -> list[str]:
@@ -153,15 +179,22 @@ class Table:
         self._cached, self._n_rows = held, start
 
     def look_up(self, name: str) -> str | None:
-        """The column called `name`, if need be ignoring letter case, spaces and punctuation."""
+        """The column of that name or alias, if need be ignoring case, spaces and punctuation."""
         if name in self.types:
             return name
+        if (own := self.declared.aliases.get(name)) in self.types:
+            return own
         matches = self._by_key.get(key, []) if (key := name_key(name)) else []
         return matches[0] if len(matches) == 1 else None
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
-        return {key: [*names] for key, names in groupby(sorted(self.types, key=name_key), name_key)}
+        own, aliased = defaultdict[str, list[str]](list), defaultdict[str, set[str]](set)
+        for name in self.types:
+            own[name_key(name)].append(name)
+        for alias, name in self.declared.aliases.items():
+            aliased[name_key(alias)] |= {name} & self.types.keys()
+        return {key: list(names) for key, names in aliased.items()} | own
 
     def find(self, name: str) -> str:
         """As `look_up`, with an error that suggests near names."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from unsee.tables.limits import check_width
+from unsee.tables.limits import check_names, check_width
 from unsee.tables.spelling import tidy
 from unsee.tables.table import CellChunk, Table
 
@@ -67,6 +67,7 @@ def _expanded(table: Table, widths: dict[str, int]) -> Table:
     if not widths:
         return table
     check_width(len(table.names) + sum(widths.values()) - len(widths), table.source)
+    check_names(sum(len(name) * width for name, width in widths.items()), table.source)
     noted: set[str] = set()
 
     def expand(chunk: CellChunk) -> CellChunk:
@@ -95,4 +96,4 @@ def _expanded(table: Table, widths: dict[str, int]) -> Table:
         sources = needed and {v if (v := vector_of(name)) in widths else name for name in needed}
         return map(expand, table.chunks(sources))
 
-    return Table(table.source, read, decimal=table.decimal, notes=table.notes, shape=table.shape)
+    return table.read_by(read, table.notes, table.declared)

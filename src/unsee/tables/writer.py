@@ -40,6 +40,9 @@ def check_writable(path: Path, *sources: Path | None) -> None:
             raise InputError(f"{path} is a folder or a device. Give the name of a file.")
         if any(_is_same_file(path, source) for source in sources if source is not None):
             raise InputError(f"{path} is the input. Give the output another name.")
+        for source in filter(None, sources):
+            if Path(os.path.realpath(path)).is_relative_to(os.path.realpath(source)):
+                raise InputError(f"{path} is inside the input, {source}. Write it elsewhere.")
         if path.exists() and not os.access(path, os.W_OK):
             raise InputError(f"{path} is read-only. Give the output another name.")
         temporary = _temporary_path(path)

@@ -8,9 +8,9 @@ from unsee.tables.formats.grid import grid_table
 from unsee.tables.formats.records import find_separator, split_records
 from unsee.tables.formats.text import Text
 from unsee.tables.output import Blocks
+from unsee.tables.spelling import FORMULA
 from unsee.tables.table import ReadOptions, Table
 
-_FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
 _SIGNED_NUMBER = r"^[+-][0-9.,]*([eE][+-]?[0-9]+)?$"
 _WRITTEN_CELLS = 2**19
 
@@ -37,5 +37,5 @@ def write(stream: IO[bytes], blocks: Blocks, separator: str) -> None:
 
 def _escape(texts: pl.Series) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    runs = texts.str.contains(_FORMULA) & ~texts.str.contains(_SIGNED_NUMBER)
+    runs = texts.str.contains(f"^(?:{FORMULA})") & ~texts.str.contains(_SIGNED_NUMBER)
     return ("'" + texts).zip_with(runs.fill_null(False), texts).alias(texts.name)

@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from functools import partial
 from typing import IO, Any
 
@@ -27,9 +28,24 @@ MAX_CELLS = 100_000_000
 """The most cells of a sheet, from A1 to its last row and column. Empty ones take memory too."""
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 2**20, 2**14, 2**15 - 1
+_ARCHIVES = {
+    "xl/workbook.bin": "a binary .xlsb workbook",
+    "word/document.xml": "a Word document",
+    ".iwa": "a file of Apple Numbers",
+    "/data.pkl": "a PyTorch file",
+    ".npy": "a NumPy .npz archive",
+}
 _EXACT_WHOLE = 10**15
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br=["\']([A-Za-z]{1,9})([0-9]{1,18})[^<>/]*>')
 _STRING_COUNT = re.compile(rb'uniqueCount\s*=\s*["\']\+?0*([0-9]{1,18})')
+_CELL_MENDS = [
+    (rb">#(?!N/A<|DIV/0!<|VALUE!<|REF!<)[A-Z_]+[!?]?(</(?:\w+:)?v>)", rb">#N/A\1"),
+    (rb"""t=["']d["']([^<>]*><(?:\w+:)?v>-?P)""", rb't="str"\1'),
+]
+_STYLE_MENDS = [
+    (rb'formatCode="(?:[^"]*\[(?i:h+|m+|s+)\]|mm?:ss)[^"]*"', b'formatCode="0.0"'),
+    (rb'numFmtId="4[567]"', b'numFmtId="0"'),
+]
 _TEXT_ROUNDING = 1e-9  # fastexcel gives numbers nine decimals when it turns them into text.
 
 
@@ -38,7 +54,7 @@ def read(source: Input, options: ReadOptions) -> Table:
     content = b"".join(source.chunks())
     with _as_input_error(source):
         _check_size(content, source)
-        book = fastexcel.read_excel(content)
+        book = fastexcel.read_excel(_readable(content))
         sheet, records = _first_filled(book, _candidates(book, options.sheet, source), source)
     notes = []
     if options.sheet is None and len(book.sheet_names) > 1:
@@ -64,10 +80,11 @@ def _as_input_error(source: Input) -> Iterator[None]:
 
 def _check_size(content: bytes, source: Input) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
+        if "xl/workbook.xml" not in (names := archive.namelist()):
+            kinds = (kind for end, kind in _ARCHIVES.items() if any(n.endswith(end) for n in names))
             raise InputError(
-                f"{source.name} is a zip archive, but not an .xlsx workbook. "
-                "Unpack it, or save it as .xlsx or CSV."
+                f"{source.name} is {next(kinds, 'a zip archive')}, but not an .xlsx workbook. "
+                "Unpack it, or save its table as .xlsx, .npy or CSV."
             )
         n_bytes = sum(member.file_size for member in archive.infolist())
         limits.check_unpacked(n_bytes, source.size, source.name)
@@ -79,6 +96,25 @@ def _check_size(content: bytes, source: Input) -> None:
                         f"A sheet of {source.name} spans more than the limit of {MAX_CELLS:,} "
                         "cells. Clear the cells far from the table, or save it as CSV."
                     )
+
+
+def _readable(content: bytes) -> bytes:
+    """The workbook without what fastexcel refuses or takes for dates: new errors, and durations."""
+    with zipfile.ZipFile(io.BytesIO(content)) as old:
+        mended = {}
+        for name in old.namelist():
+            rules = _STYLE_MENDS if name.endswith("styles.xml") else _CELL_MENDS
+            part = stored = old.read(name) if "sheet" in name or rules is _STYLE_MENDS else b""
+            for pattern, replacement in rules:
+                part = re.sub(pattern, replacement, part)
+            if part != stored:
+                mended[name] = part
+        if not mended:
+            return content
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as new:
+            for name in dict.fromkeys(old.namelist()):
+                new.writestr(name, mended.get(name) or old.read(name))
+    return packed.getvalue()
 
 
 def _claimed_size(stream: IO[bytes]) -> int:
@@ -179,7 +215,7 @@ def _rows(blocks: Blocks, n_rows: int) -> Iterator[tuple[Any, ...]]:
         yield from frame.iter_rows()
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: str | float | None) -> None:
+def _write_cell(sheet: Any, row: int, column: int, cell: str | float | Decimal | None) -> None:
     if isinstance(cell, str):
         text = cell[:_CELL_CHARACTERS]
         if text.startswith("<r>"):  # In one piece, xlsxwriter would copy it in as markup.
@@ -188,5 +224,7 @@ def _write_cell(sheet: Any, row: int, column: int, cell: str | float | None) -> 
             sheet.write_string(row, column, text)
     elif isinstance(cell, int) and abs(cell) >= _EXACT_WHOLE:
         sheet.write_string(row, column, str(cell))
+    elif isinstance(cell, Decimal) and len(f"{cell:f}".strip("-").replace(".", "")) > 15:
+        sheet.write_string(row, column, f"{cell:f}")
     elif cell is not None and math.isfinite(cell):
         sheet.write_number(row, column, cell)

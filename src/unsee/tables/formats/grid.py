@@ -1,6 +1,5 @@
 """Find the table in rows of text cells, or say which line is at fault."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,15 +7,23 @@ import polars as pl
 
 from unsee.errors import InputError
 from unsee.messages import option
+from unsee.tables.code_lists import CodeLists
+from unsee.tables.formats.footer import MAX_ROWS_BELOW, end_of_data
 from unsee.tables.formats.layout import Layout, find_layout
 from unsee.tables.formats.records import SAMPLE_ROWS
 from unsee.tables.limits import check_width
-from unsee.tables.numerals import are_numbers, evident_decimal, read_both_ways
+from unsee.tables.numerals import are_numbers, censoring_limits, evident_decimal, read_both_ways
 from unsee.tables.spelling import name_key, tidy
-from unsee.tables.table import CellChunk, NoHeaderError, ReadOptions, Table, no_rows, unique_names
+from unsee.tables.table import (
+    CellChunk,
+    Declared,
+    NoHeaderError,
+    ReadOptions,
+    Table,
+    no_rows,
+    unique_names,
+)
 
-_TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
-_MAX_ROWS_BELOW = 10
 _MIN_CHUNK_ROWS = 500
 _QUOTED_CHARACTERS = 40
 _ROWS_SHOWING_DECIMAL = 2000
@@ -47,19 +54,23 @@ def grid_table(
     _check_width(top, source, options)
     names = options.names or _spare_names(top, options)
     layout = _layout(top, names, options.header_line)
-    body = top[layout.start : _end_of_data(top, layout.start) if is_all else None]
+    body = top[layout.start : end_of_data(top, layout.start) if is_all else None]
     if body.is_empty():
         raise no_rows(source)
     header = _header(top, body, layout, names, source)
-    if above := [i for i in range(layout.start) if i != layout.header]:
+    n_above = layout.header if layout.names and layout.header is not None else layout.start
+    if above := [i for i in range(n_above) if i != layout.header]:
         notes.append(_skipped_note(top[above]))
+    if layout.names:
+        lines = ", ".join(map(str, top["line"][n_above : layout.start]))
+        notes.append(f"The header has several rows, as a survey tool writes it: lines {lines}.")
     if names is not None and layout.header is not None:
         notes.append(f"{option('names')} replaces the names on line {top['line'][layout.header]}.")
 
     def read(_: object) -> Iterator[CellChunk]:
         start = layout.start
         for records, is_last in _rechunked(read_records()):
-            end = _end_of_data(records, start) if is_last else len(records)
+            end = end_of_data(records, start) if is_last else len(records)
             if end < len(records) and (note := _skipped_note(records[end:])) not in notes:
                 notes.append(note)
             yield _split_columns(records[start:end], header)
@@ -67,14 +78,16 @@ def grid_table(
 
     first = _split_columns(body.head(_ROWS_SHOWING_DECIMAL), header)
     decimal = options.decimal or _decimal_mark(first) or usual_decimal
-    return Table(source, read, decimal=decimal, notes=notes)
+    return Table(
+        source, read, decimal=decimal, notes=notes, declared=Declared(_aliases(top, layout, header))
+    )
 
 
 def _rechunked(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, bool]]:
     """The rows in chunks long enough to show a header or footer, and whether each is last."""
     held = pl.DataFrame(schema={"line": pl.Int64, "cells": pl.List(pl.String)})
     for frame in frames:
-        if len(held) >= _MIN_CHUNK_ROWS + SAMPLE_ROWS and len(frame) > _MAX_ROWS_BELOW:
+        if len(held) >= _MIN_CHUNK_ROWS + SAMPLE_ROWS and len(frame) > MAX_ROWS_BELOW:
             yield held[:-SAMPLE_ROWS], False
             held = held[-SAMPLE_ROWS:]
         held = pl.concat([held, frame], rechunk=True)
@@ -104,27 +117,27 @@ def _spare_names(records: pl.DataFrame, options: ReadOptions) -> Sequence[str] |
 
 
 def _layout(records: pl.DataFrame, names: Sequence[str] | None, header_line: int | None) -> Layout:
+    rows = records["cells"].head(SAMPLE_ROWS).to_list()
     if header_line is None:
-        return find_layout(records["cells"].head(SAMPLE_ROWS).to_list(), names)
+        return find_layout(rows, names)
     found = (records["line"].cast(pl.String) == str(header_line)).arg_true()
     if found.is_empty():
         raise InputError(f"No row starts on line {header_line}. Correct {option('header_line')}.")
-    return Layout(found[0], found[0] + 1)
+    at, usual = found[0], find_layout(rows, None)
+    if usual.names and usual.header is not None and usual.header <= at < usual.start:
+        return usual if at == usual.header else Layout(at, usual.start, rows[at])
+    return Layout(at, at + 1)
 
 
-def _end_of_data(records: pl.DataFrame, start: int) -> int:
-    """Where the footnotes and totals under the table begin."""
-    end = len(records)
-    first_cells = records["cells"].list.first().str.strip_chars()
-    is_wide = (records["cells"].list.len() > 1).any()
-    while end > max(start + 1, len(records) - _MAX_ROWS_BELOW):
-        first = first_cells[end - 1]
-        is_footnote = is_wide and len(records["cells"][end - 1]) == 1
-        is_total = _TOTAL.fullmatch(first) and (first_cells == first).sum() == 1
-        if not (is_footnote or is_total):
-            break
-        end -= 1
-    return end
+def _aliases(top: pl.DataFrame, layout: Layout, header: _Header) -> dict[str, str]:
+    """The name that each row of a header of several rows would give to a column on its own."""
+    rows = top["cells"][layout.header : layout.start].to_list() if layout.names else []
+    return {
+        alias: header.used[position]
+        for row in reversed(rows)
+        for position, alias in enumerate(unique_names(row))
+        if position in header.used
+    }
 
 
 def _header(
@@ -147,7 +160,7 @@ def _own_names(records: pl.DataFrame, layout: Layout, source: str) -> list[str]:
             f"data. Name its {len(first_row)} columns with {option('names', ['a', 'b', 'c'])}, or "
             f"pass {option('header_line', line)} if that line does hold the names."
         )
-    header = records["cells"][layout.header].to_list()
+    header = layout.names or records["cells"][layout.header].to_list()
     # R leaves out the name of the column that holds its row names.
     widths = records["cells"][layout.start :].head(SAMPLE_ROWS).list.len()
     lacks_first = (widths == len(header) + 1).all() and first_row[-1].strip()
@@ -191,8 +204,9 @@ def _decimal_mark(first: CellChunk) -> str | None:
     """The decimal mark of the first chunk's numeric columns, if they agree."""
     marks = set()
     for column in list(first.cells.values())[:_COLUMNS_SHOWING_DECIMAL]:
-        readings = read_both_ways(tidy(column).drop_nulls())
-        if are_numbers(readings).all():
+        cells = tidy(column).drop_nulls()
+        readings = read_both_ways(censoring_limits(cells).fill_null(cells))
+        if are_numbers(readings).all() and not CodeLists.of(column).are_evident(None):
             marks.add(evident_decimal(readings["point"].count(), readings["comma"].count()))
     marks.discard(None)
     return marks.pop() if len(marks) == 1 else None

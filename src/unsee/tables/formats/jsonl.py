@@ -10,22 +10,30 @@ import polars as pl
 
 from unsee.errors import InputError
 from unsee.tables.formats.text import Text
-from unsee.tables.limits import check_width, chunk_rows
+from unsee.tables.limits import (
+    CELL_COST,
+    MAX_COLUMNS,
+    MAX_NAME_CHARACTERS,
+    check_names,
+    check_width,
+    chunk_rows,
+)
 from unsee.tables.output import Blocks
 from unsee.tables.table import CellChunk, ReadOptions, Table, unique_names
 
 # Numbers stay as they are written, so that no digit of a long ID is lost.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
-_CELL_COST = 8  # A cell as a Python object takes the room of this many numbers.
 
 
 def read(text: Text, options: ReadOptions) -> Table:
     keys: dict[str, object] = {}
     for _, row in _rows(text):
-        keys |= row
-        check_width(len(keys), text.source.name)
+        if not row.keys() <= keys.keys():
+            keys |= dict.fromkeys(row)
+            check_width(len(keys), text.source.name)
+            check_names(sum(map(len, keys)), text.source.name)
     names = unique_names(list(map(_encodable, keys)))
-    step = chunk_rows(_CELL_COST * len(names))
+    step = chunk_rows(CELL_COST * len(names))
 
     def read_chunks(_: object) -> Iterator[CellChunk]:
         numbered_rows = _rows(text)
@@ -48,10 +56,27 @@ def _row(content: str, place: str) -> dict[str, str]:
     try:
         row = _DECODER.decode(content)
         if isinstance(row, dict):
-            return {name: cell for key in row for name, cell in _cells(key, row[key])}
+            return _flat(row, place)
+    except InputError:
+        raise
     except (ValueError, RecursionError):
         pass
     raise InputError(f"{place} is not one whole JSON object. Give one object on each line.")
+
+
+def _flat(row: dict[str, Any], place: str) -> dict[str, str]:
+    """The row's cells by name. The limits are checked on the way, before memory is spent."""
+    cells, n_characters = {}, 0
+    for key, value in row.items():
+        for name, cell in _cells(key, value):
+            cells[name], n_characters = cell, n_characters + len(name)
+            if n_characters > MAX_NAME_CHARACTERS or len(cells) > MAX_COLUMNS:
+                check_names(n_characters, place.replace("Line", "line", 1))
+                raise InputError(
+                    f"{place} holds over {MAX_COLUMNS:,} values, and the limit is "
+                    f"{MAX_COLUMNS:,} columns. Reduce their number first, for example with PCA."
+                )
+    return cells
 
 
 def _cells(name: str, value: Any) -> Iterator[tuple[str, str]]:
@@ -75,5 +100,5 @@ def _encodable(text: str) -> str:
 def write(stream: IO[bytes], blocks: Blocks) -> None:
     for block in blocks:
         frame = block.to_frame()
-        for rows in frame.iter_slices(chunk_rows(_CELL_COST * frame.width)):
+        for rows in frame.iter_slices(chunk_rows(CELL_COST * frame.width)):
             stream.write(rows.write_ndjson().encode())

@@ -7,7 +7,8 @@ from itertools import pairwise
 
 import polars as pl
 
-from unsee.tables.numerals import are_numbers, read_both_ways
+from unsee.tables.formats.surveys import find_survey_header
+from unsee.tables.numerals import are_infinite, are_numbers, censoring_limits, read_both_ways
 from unsee.tables.spelling import MISSING_WORDS, tidy, value_key
 
 _MAX_ROWS_ABOVE = 50
@@ -16,10 +17,14 @@ _JUDGED_COLUMNS = 100
 
 @dataclass(frozen=True)
 class Layout:
-    """The index of the header row, if there is one, and that of the first row of data."""
+    """The index of the header row, if there is one, and that of the first row of data.
+
+    A header of several rows takes up all from there to the data, and gives the `names`.
+    """
 
     header: int | None
     start: int
+    names: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,10 @@ class _RowEvidence:
     novel: int  # Values seen once only, in a column whose values recur.
 
     @property
+    def stands_out(self) -> bool:
+        return self.words + self.novel > 0
+
+    @property
     def is_data(self) -> bool:
         return self.fits and self.usual > 0 and self.usual >= self.words + self.novel / 2
 
@@ -41,6 +50,9 @@ class _RowEvidence:
 def find_layout(rows: Sequence[list[str]], names: Sequence[str] | None) -> Layout:
     """The layout of a file's first rows. With `names` given, a doubtful header counts as data."""
     evidence = list(_row_evidence(rows))
+    flags = [row.is_data for row in evidence], [row.is_full for row in evidence]
+    if survey := find_survey_header(rows, *flags):
+        return Layout(survey.rows.start, survey.rows.stop, survey.names)
     first = next((i for i, row in enumerate(evidence) if row.is_data and row.is_full), None)
     if names is None and first is not None and _counts_columns(rows[first], evidence[first]):
         return Layout(first, first + 1)
@@ -53,7 +65,7 @@ def find_layout(rows: Sequence[list[str]], names: Sequence[str] | None) -> Layou
         return Layout(None, next(starts, 0))
     if first is None:  # Nothing tells the rows apart, so the first one is the header.
         return Layout(candidates[0], candidates[0] + 1)
-    header = max(candidates, key=lambda i: (evidence[i].n_distinct, i))
+    header = max(candidates, key=lambda i: (evidence[i].stands_out, evidence[i].n_distinct, i))
     return Layout(header, header + 1 + _are_units(rows[header + 1], evidence[header + 1]))
 
 
@@ -81,7 +93,7 @@ def _row_evidence(rows: Sequence[list[str]]) -> Iterator[_RowEvidence]:
     padded = [(row + [""] * judged)[:judged] for row in rows]
     columns = [tidy(pl.Series(cells, dtype=pl.String)) for cells in zip(*padded, strict=True)]
     n_used = sum(column.count() > 0 for column in columns)
-    verdicts = map(Counter, zip(*map(_judge_cells, columns), strict=True))
+    verdicts = map(Counter, zip(*map(judge_cells, columns), strict=True))
     for row, counts in zip(rows[:_MAX_ROWS_ABOVE], verdicts, strict=False):
         filled = [cell.strip() for cell in row[:judged] if cell.strip()]
         yield _RowEvidence(
@@ -94,11 +106,19 @@ def _row_evidence(rows: Sequence[list[str]]) -> Iterator[_RowEvidence]:
         )
 
 
-def _judge_cells(column: pl.Series) -> list[str | None]:
-    keys = [cell and value_key(cell) for cell in column]
-    is_number = are_numbers(read_both_ways(column)).to_list()
+def judge_cells(column: pl.Series, footer: int = 0) -> list[str | None]:
+    """Whether each cell is "usual", a "word" among numbers, or "novel" among repeated values.
+
+    Up to `footer` of the last rows may be notes.
+    """
+    is_censored = are_numbers(read_both_ways(censoring_limits(column)))
+    # One such cell alone could be a name, such as that of an age group.
+    is_mute = are_infinite(column) | (is_censored & (is_censored.sum() == 1))
+    keys = [cell and value_key(cell) for cell in column.set(is_mute, None)]
+    is_number = (are_numbers(read_both_ways(column)) | is_censored).to_list()
     # Titles are at the top, so the lower half shows what the column holds.
-    lower = [is_number[i] for i in range(len(keys) // 2, len(keys)) if keys[i]]
+    stop = max(len(keys) - footer, (len(keys) + 1) // 2)
+    lower = [is_number[i] for i in range(stop // 2, stop) if keys[i]]
     if sum(lower) > len(lower) / 2:
         return [
             None if not key or key in MISSING_WORDS else "usual" if number else "word"

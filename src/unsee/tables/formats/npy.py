@@ -2,7 +2,6 @@
 
 import math
 import tokenize
-import warnings
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -10,11 +9,14 @@ import numpy as np
 from numpy.lib import format as npy
 
 from unsee.errors import InputError
+from unsee.process_state import filtering
 from unsee.tables.formats.typed import from_numpy, numbered, typed_chunk
 from unsee.tables.input import Input, damaged
-from unsee.tables.limits import chunk_rows
+from unsee.tables.limits import check_width, chunk_rows
 from unsee.tables.output import Blocks
 from unsee.tables.table import CellChunk, ReadOptions, Table, no_rows
+
+_MAX_HEADER_BYTES = 2_000_000
 
 
 def read(source: Input, options: ReadOptions) -> Table:
@@ -48,22 +50,30 @@ def read(source: Input, options: ReadOptions) -> Table:
 
 def _header(source: Input) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
     """The shape, whether columns are stored one by one, the type, and where the data begin."""
-    with source.open() as stream, warnings.catch_warnings(action="ignore"):
+    with source.open() as stream, filtering("ignore", Warning):
         try:
-            is_first = npy.read_magic(stream) == (1, 0)
-            read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
-            shape, is_by_column, dtype = read_header(stream)
-        except (ValueError, TypeError, SyntaxError, tokenize.TokenError):
+            version, _ = npy.read_magic(stream)
+            read_header = npy.read_array_header_1_0 if version == 1 else npy.read_array_header_2_0
+            shape, is_by_column, dtype = read_header(stream, max_header_size=_MAX_HEADER_BYTES)
+            if version == 3 and dtype.names:  # It is version 2, with UTF-8 in place of Latin-1.
+                dtype.names = tuple(name.encode("latin-1").decode() for name in dtype.names)
+        except (ValueError, TypeError, SyntaxError, tokenize.TokenError, RecursionError) as error:
+            if "max_header_size" in str(error):
+                raise InputError(
+                    f"The names of the fields in {source.name} take more than the limit of "
+                    f"{_MAX_HEADER_BYTES:,} bytes. Save fewer, or a plain array."
+                ) from None
             raise damaged(source, ".npy") from None
         offset = stream.tell()
     fields = [dtype[name] for name in dtype.names] if dtype.names else [dtype]
-    if any(field.kind not in "fiubUS" for field in fields):
+    check_width(len(fields), source.name)
+    if any(field.base.kind not in "fiubUSmM" or field.ndim > 1 for field in fields):
         raise InputError(
             f"{source.name} holds values of the type {dtype}. Save real numbers or text instead."
         )
     if len(shape) not in ((1,) if dtype.names else (1, 2)):
         raise InputError(f"{source.name} has the shape {shape}. Reshape it to rows and columns.")
-    if min(*shape, dtype.itemsize) <= 0:
+    if min(*shape, *(field.itemsize for field in fields if field.ndim), dtype.itemsize) <= 0:
         raise no_rows(source.name)
     if offset + math.prod(shape) * dtype.itemsize != source.unpacked_size():
         raise damaged(source, ".npy")

@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 from polars.exceptions import PanicException, PolarsError
 
 from unsee.errors import InputError
 from unsee.tables import limits
-from unsee.tables.formats.typed import typed_chunk
+from unsee.tables.formats.arrow import to_series
+from unsee.tables.formats.typed import Shapes, typed_chunk
 from unsee.tables.input import Input, damaged
 from unsee.tables.output import Blocks
-from unsee.tables.table import CellChunk, ReadOptions, Table
+from unsee.tables.table import CellChunk, Declared, ReadOptions, Table
 
 _BUFFER_BYTES = 2**16
 _SAMPLE_ROWS = 200
@@ -25,7 +25,7 @@ _OPEN_COLUMNS = 16
 
 
 def read(source: Input, options: ReadOptions) -> Table:
-    widths: dict[str, int] = {}
+    shapes = Shapes()
     with _opened(source) as file:
         about = file.metadata
         limits.check_width(about.num_columns, source.name)
@@ -35,7 +35,8 @@ def read(source: Input, options: ReadOptions) -> Table:
         limits.check_unpacked(n_bytes, source.size, source.name)
         stored = file.schema_arrow.names
         tops = [next(_rows(file, _SAMPLE_ROWS, None, band), None) for band in _bands(stored)]
-        first = _chunk([top for top in tops if top is not None], source, widths)
+        first = _chunk([top for top in tops if top is not None], source, shapes)
+        index = _index(file.schema_arrow)
         row_bytes = max(8 * len(first.cells), n_bytes // max(1, about.num_rows))
     n_rows = limits.chunk_rows(row_bytes // 8)
 
@@ -43,13 +44,28 @@ def read(source: Input, options: ReadOptions) -> Table:
         is_plain = needed and stored == list(first.cells)
         columns = [name for name in stored if name in (needed or ())] if is_plain else []
         with _opened(source) as file:
-            for index, group in enumerate(groups):
+            for number, group in enumerate(groups):
                 is_small = max(group.total_byte_size, group.num_rows * row_bytes) <= _GROUP_BYTES
                 bands = [columns or None] if is_small else _bands(columns or stored)
-                for parts in _row_group(file, n_rows, index, bands):
-                    yield _chunk(parts, source, widths)
+                for parts in _row_group(file, n_rows, number, bands):
+                    yield _chunk(parts, source, shapes)
 
-    return Table(source.name, read_chunks, first=first, decimal=options.decimal or ".")
+    decimal, declared = options.decimal or ".", Declared(index=index)
+    return Table(source.name, read_chunks, first=first, decimal=decimal, declared=declared)
+
+
+def count_rows(source: Input) -> int:
+    with _opened(source) as file:
+        return file.metadata.num_rows
+
+
+def _index(schema: pa.Schema) -> frozenset[str]:
+    """The columns that were the index of a pandas or Dask frame."""
+    try:
+        names = schema.pandas_metadata["index_columns"]
+        return frozenset(" ".join(name.split()) for name in names if isinstance(name, str))
+    except (TypeError, KeyError, ValueError):
+        return frozenset()
 
 
 def _bands(names: list[str]) -> list[list[str] | None]:
@@ -98,12 +114,12 @@ def _get(scratch: IO[bytes], offset: int) -> pa.RecordBatch:
     return pa.ipc.open_stream(scratch).read_next_batch()
 
 
-def _chunk(parts: list[pa.RecordBatch], source: Input, widths: dict[str, int]) -> CellChunk:
+def _chunk(parts: list[pa.RecordBatch], source: Input, shapes: Shapes) -> CellChunk:
     names = [name for part in parts for name in part.schema.names]
-    columns = [pl.Series(column) for part in parts for column in part.columns]
+    columns = [column for part in parts for column in map(to_series, part.columns, part.schema)]
     if len(set(map(len, columns))) > 1:
         raise damaged(source, "Parquet")
-    return typed_chunk(zip(names, columns, strict=True), source.name, widths)
+    return typed_chunk(zip(names, columns, strict=True), source.name, shapes)
 
 
 @contextmanager
@@ -115,6 +131,11 @@ def _opened(source: Input) -> Iterator[pq.ParquetFile]:
             )
         except InputError:
             raise
+        except pa.ArrowNotImplementedError as error:
+            raise InputError(
+                f"{source.name} is damaged, or needs a feature that pyarrow lacks ({error}). "
+                "Upgrade pyarrow, or save the file again."
+            ) from None
         except (pa.ArrowException, OSError, ValueError, PolarsError, PanicException):
             raise damaged(source, "Parquet") from None
 

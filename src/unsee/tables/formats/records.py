@@ -1,18 +1,18 @@
 """Find the separator, and split text into rows of cells."""
 
-import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 
 import polars as pl
 
 from unsee.errors import InputError
 from unsee.messages import option
+from unsee.tables.formats.quoting import CELL_BREAK, parse, split_lines
 from unsee.tables.formats.text import Text
+from unsee.tables.spelling import FORMULA, unescaped
 
 SAMPLE_ROWS = 200
 
@@ -21,8 +21,6 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,; ]*(?=\n)', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 2**20
-_CELL_BREAK = "\0"  # No cell holds it, because `Text` drops it.
-_reader = partial(csv.reader, skipinitialspace=True)
 
 
 def find_separator(text: Text, given: str | None) -> str:
@@ -40,27 +38,34 @@ def find_separator(text: Text, given: str | None) -> str:
 
 def split_records(text: Text, separator: str) -> Iterator[pl.DataFrame]:
     """Frames of the rows that are not blank, each as its first `line` and its `cells`."""
-    unfinished = ""
-    for line, piece in text.pieces():
-        if line == 1 and (hint := _EXCEL_HINT.match(piece)):
+    unfinished, line = "", 1
+    for first, piece in text.pieces():
+        if first == 1 and (hint := _EXCEL_HINT.match(piece)):
             piece = piece[hint.end() :]
-        line, piece = line - unfinished.count("\n"), unfinished + piece
+        line, piece = first - unfinished.count("\n"), unfinished + piece
         if separator == " ":
             piece = re.sub(r"(?m)^ +|(?<! ) +$", "", piece.replace("\t", " "))
         if '"' in piece or separator == " ":
-            rows, unfinished, open_line = _parse(piece, separator, line)
-            frame = pl.DataFrame(rows, schema={"line": pl.Int64, "row": pl.String}, orient="row")
-            yield _split(frame, _CELL_BREAK)
+            rows, unfinished = parse(piece, separator, line)
+            line += piece.count("\n") - unfinished.count("\n")
+            yield _split(_as_frame(rows), CELL_BREAK)
         else:
             frame = pl.DataFrame({"row": piece.split("\n")})
             yield _split(frame.with_columns(line=pl.int_range(pl.len()) + line), separator)
     if unfinished:
-        raise _open_quote(open_line)
+        yield _split(_as_frame(parse(unfinished, separator, line, is_last=True)[0]), CELL_BREAK)
+
+
+def _as_frame(rows: list[tuple[int, str]]) -> pl.DataFrame:
+    return pl.DataFrame(rows, schema={"line": pl.Int64, "row": pl.String}, orient="row")
 
 
 def _split(frame: pl.DataFrame, separator: str) -> pl.DataFrame:
     filled = pl.col("row").str.contains(rf"[^\s\x{{{ord(separator):x}}}]")
-    return frame.filter(filled).select("line", cells=pl.col("row").str.split(separator))
+    cells = pl.col("row").str.split(separator)
+    if frame["row"].str.contains(f"'(?:{FORMULA})").any():
+        cells = cells.list.eval(unescaped(pl.element()))
+    return frame.filter(filled).select("line", cells=cells)
 
 
 def _check_separator(separator: str) -> str:
@@ -87,33 +92,8 @@ def _consistency(sample: str, separator: str) -> tuple[float, int]:
     """The share of rows that have the usual number of cells, and that number."""
     lines = islice(io.StringIO(sample), SAMPLE_ROWS)
     spaced = (line.replace("\t", " ").strip() for line in lines)
-    rows = _reader(spaced if separator == " " else lines, delimiter=separator)
-    try:
-        widths = Counter(len(row) for row in rows if "".join(row).strip())
-    except csv.Error:
-        return 0, 0
+    rows = split_lines(spaced if separator == " " else lines, separator)
+    widths = Counter(len(row) for row in rows if "".join(row).strip())
     n_rows = widths.total()
     count, width = max(((n, width) for width, n in widths.items() if width > 1), default=(0, 0))
     return (count / n_rows, width) if count > n_rows / 4 else (0, 0)
-
-
-def _parse(text: str, separator: str, first: int) -> tuple[list[tuple[int, str]], str, int]:
-    """The finished rows with their lines; the text of a row that ends inside quotes; its line."""
-    # The added blank line comes out as an empty row, unless an open quote swallows it.
-    reader = _reader(io.StringIO(text + "\n"), delimiter=separator)
-    rows, line = [], first
-    try:
-        for cells in reader:
-            rows.append((line, _CELL_BREAK.join(cells)))
-            line = first + reader.line_num
-    except csv.Error:
-        raise _open_quote(line) from None
-    line, _ = rows.pop()
-    return rows, text.split("\n", line - first)[-1], line
-
-
-def _open_quote(line: int) -> InputError:
-    return InputError(
-        f'Line {line} opens a quote (") that is not closed within '
-        f"{csv.field_size_limit():,} characters. Close it or remove it."
-    )

@@ -11,6 +11,7 @@ import numpy as np
 
 from unsee.errors import InputError
 from unsee.messages import option
+from unsee.tables import limits
 from unsee.tables.input import Input
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -18,7 +19,6 @@ _START_BYTES = 2**12
 _SAMPLE_BYTES = 2**22
 _ASCII_TO_LETTER = bytes.maketrans(bytes(range(17, 128)), b"a" * 111)  # UTF-32 needs 0 to 16.
 _STRAY_ZERO = re.compile(rb"(?<=[^\0]{4})\0(?=[^\0]{4})")
-_MAX_LINE_CHARACTERS = 2**24
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,16 @@ class Text:
         for text in self.decoded():
             text = rest + text.replace("\ufeff", "").replace("\0", "")
             end = text.rfind("\n") + 1
+            # A chunk is shorter than the limit, so only the line that it continues can be longer.
+            if (text.find("\n") if end else len(text)) > limits.MAX_LINE:
+                raise InputError(
+                    f"Line {line} of {self.source.name} is longer than the limit of "
+                    f"{limits.MAX_LINE:,} characters. Give a file with a line for each row."
+                )
             piece, rest = text[:end], text[end:]
             if piece:
                 yield line, piece
                 line += piece.count("\n")
-            if len(rest) > _MAX_LINE_CHARACTERS:
-                raise InputError(
-                    f"Line {line} of {self.source.name} is longer than the limit of "
-                    f"{_MAX_LINE_CHARACTERS:,} characters. Give a file with a line for each row."
-                )
         if rest := rest.rstrip("\x1a"):
             yield line, rest + "\n"
 

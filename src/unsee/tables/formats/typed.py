@@ -1,6 +1,7 @@
 """Convert typed columns, from data frames, arrays and Parquet, to numbers or text."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import polars as pl
 from unsee import frames
 from unsee.errors import InputError
 from unsee.messages import option
-from unsee.tables.limits import check_width
+from unsee.tables.limits import check_names, check_width
 from unsee.tables.table import CellChunk, ReadOptions, Table, unique_names
+
+_JUDGED_CELLS = 200
 
 
 def frame_table(data: Any, source: str) -> Table:
@@ -46,15 +49,23 @@ def _as_array(data: Any, source: str) -> Any:
     return array
 
 
-def typed_chunk(
-    columns: Iterable[tuple[str, pl.Series]], source: str, widths: dict[str, int] | None = None
-) -> CellChunk:
-    """A chunk of typed columns. Equally long lists of numbers become `name[0]`, `name[1]`, ….
+@dataclass
+class Shapes:
+    """What a table's first chunk settles for the later ones, by column.
 
-    `widths` remembers those lengths from the first chunk to the later ones.
+    `widths` are the lengths of lists of numbers, and `is_hex` is for bytes that are no text.
     """
-    widths = {} if widths is None else widths
-    cells = [pair for name, column in columns for pair in _flattened(name, column, source, widths)]
+
+    widths: dict[str, int] = field(default_factory=dict)
+    is_hex: dict[str, bool] = field(default_factory=dict)
+
+
+def typed_chunk(
+    columns: Iterable[tuple[str, pl.Series]], source: str, shapes: Shapes | None = None
+) -> CellChunk:
+    """A chunk of typed columns. Equally long lists of numbers become `name[0]`, `name[1]`, …."""
+    shapes = shapes or Shapes()
+    cells = [pair for name, column in columns for pair in _flattened(name, column, source, shapes)]
     names = unique_names([name for name, _ in cells])
     return CellChunk({name: column for name, (_, column) in zip(names, cells, strict=True)})
 
@@ -71,7 +82,9 @@ def numbered(width: int, source: str, options: ReadOptions | None = None) -> lis
 
 
 def from_numpy(values: Any) -> pl.Series:
-    """A 1-D array of any type as a series of numbers or text."""
+    """A column of any type as a series of numbers or text."""
+    if values.ndim == 2:  # A field of a structured array, with a vector in each row.
+        return from_numpy(values.ravel()).reshape(values.shape)
     if values.dtype.kind == "f":
         with np.errstate(all="ignore"):
             single = values.dtype.itemsize <= 4
@@ -93,20 +106,22 @@ def _text(cell: object) -> str | None:
 
 
 def _flattened(
-    name: str, column: pl.Series, source: str, widths: dict[str, int]
+    name: str, column: pl.Series, source: str, shapes: Shapes
 ) -> Iterator[tuple[str, pl.Series]]:
     dtype = column.dtype
-    if dtype.is_integer() or dtype in (pl.Float32, pl.Float64):
+    if dtype.is_integer() or dtype in (pl.Float32, pl.Float64, pl.Decimal):
         yield name, column
     elif dtype.is_numeric():
         yield name, column.cast(pl.Float32 if dtype.is_float() else pl.Float64)
     elif isinstance(dtype, pl.Struct):
+        check_names(len(dtype.fields) * len(name), source)
         for part in column.struct.unnest():
-            yield from _flattened(f"{name}.{part.name}", part, source, widths)
+            yield from _flattened(f"{name}.{part.name}", part, source, shapes)
     elif isinstance(dtype, pl.List | pl.Array) and (
-        width := widths.setdefault(name, _width(column, dtype))
+        width := shapes.widths.setdefault(name, _width(column, dtype))
     ):
         check_width(width, source)
+        check_names(width * len(name), source)
         lists = column.cast(pl.List(dtype.inner))
         if (lists.list.len() != width).any():
             raise InputError(
@@ -115,11 +130,21 @@ def _flattened(
             )
         for i in range(width):
             element = lists.list.get(i, null_on_oob=True)
-            yield from _flattened(f"{name}[{i}]", element, source, widths)
+            yield from _flattened(f"{name}[{i}]", element, source, shapes)
+    elif dtype == pl.Binary and _is_hex(name, column, shapes):
+        yield name, column.bin.encode("hex")
     elif dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
         yield name, pl.Series(list(map(_text, column.to_list())), dtype=pl.String)
     else:
         yield name, column.cast(pl.String)
+
+
+def _is_hex(name: str, column: pl.Series, shapes: Shapes) -> bool:
+    """Whether most cells are no UTF-8, like hashes and UUIDs, which decoding would garble."""
+    if name not in shapes.is_hex and (cells := column.drop_nulls().head(_JUDGED_CELLS).to_list()):
+        n_garbled = sum(cell.decode(errors="replace").encode() != cell for cell in cells)
+        shapes.is_hex[name] = n_garbled > len(cells) / 2
+    return shapes.is_hex.get(name, False)
 
 
 def _width(column: pl.Series, dtype: pl.List | pl.Array) -> int:

@@ -1,9 +1,9 @@
 """Word vectors: word2vec, binary or text, and GloVe, which is that text without its first line."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
-from typing import IO
+from collections.abc import Iterable, Iterator
+from itertools import islice, takewhile
+from typing import IO, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -19,10 +19,13 @@ from unsee.tables.table import WORD, CellChunk, ReadOptions, Table
 
 _COUNTS = re.compile(r"\s*([0-9]{1,12}) +([1-9][0-9]{0,8})[ \t]*[\r\n]")
 _NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-_VECTOR = re.compile(rf"\s*([^ \t]+)((?: +{_NUMBER}){{2,}})\s*")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x19\ufffd]")
 _MAX_WORD_BYTES = 2**16
 _FLOAT = np.dtype("<f4")
+_JUDGED_LINES = 5
+
+_Line: TypeAlias = tuple[list[str], list[str]]
+"""The words of a line, and the numbers that follow them."""
 
 
 def read_binary(source: Input, options: ReadOptions) -> Table | None:
@@ -36,11 +39,10 @@ def read_binary(source: Input, options: ReadOptions) -> Table | None:
 
 def read_text(text: Text) -> Table | None:
     """The same for word2vec's text format and for GloVe."""
-    counts, first, _ = _first_lines(peek(text.source, text.encoding))
-    # A line of GloVe is neither all numbers nor a header such as `name 2019 2020`.
-    if first is None or not (counts or ("." in first[2] and not re.fullmatch(_NUMBER, first[1]))):
+    counts, lines, _ = _first_lines(peek(text.source, text.encoding))
+    if not lines or not (counts or _are_glove(lines)):
         return None
-    names = numbered(int(counts[2]) if counts else len(first[2].split()), text.source.name)
+    names = numbered(int(counts[2]) if counts else _width(lines), text.source.name)
     return Table(
         text.source.name,
         lambda _: _textual(text, int(counts[1]) if counts else None, names),
@@ -49,11 +51,33 @@ def read_text(text: Text) -> Table | None:
     )
 
 
-def _first_lines(start: str) -> tuple[re.Match[str] | None, re.Match[str] | None, str]:
-    """word2vec's line of counts, the first vector if it is text, and all after the counts."""
+def _first_lines(start: str) -> tuple[re.Match[str] | None, list[_Line], str]:
+    """word2vec's line of counts, the first vectors if they are text, and all after the counts."""
     counts = _COUNTS.match(start)
     rest = start[counts.end() if counts else 0 :]
-    return counts, _VECTOR.fullmatch(re.split(r"[\r\n]", rest.lstrip(), maxsplit=1)[0]), rest
+    lines = re.split(r"[\r\n]+", rest.lstrip(), maxsplit=_JUDGED_LINES)
+    whole = lines[: max(1, len(lines) - 1)]
+    return counts, list(takewhile(lambda line: len(line[1]) > 1, map(_split, whole))), rest
+
+
+def _split(line: str) -> _Line:
+    parts = [part for part in line.strip().split(" ") if part]
+    n_numbers = len(list(takewhile(re.compile(_NUMBER).fullmatch, reversed(parts[1:]))))
+    words, numbers = parts[: len(parts) - n_numbers], parts[len(parts) - n_numbers :]
+    return words, [] if "\t" in "".join(words) else numbers
+
+
+def _are_glove(lines: list[_Line]) -> bool:
+    """Its first line is neither all numbers, nor a header such as `name 2019 2020`, nor a title."""
+    words, numbers = lines[0]
+    is_title = len(words) > 1 and len(lines) == 1
+    return "." in "".join(numbers) and not (re.fullmatch(_NUMBER, words[0]) or is_title)
+
+
+def _width(lines: list[_Line]) -> int:
+    """How many numbers a vector has. A phrase may end in one more, as "route 66" does."""
+    least, first = min(len(numbers) for _, numbers in lines), lines[0][1]
+    return least if len(first) > least and _ends_phrase(first[-least - 1], first) else len(first)
 
 
 def _binary(source: Input, n_rows: int, names: list[str]) -> Iterator[CellChunk]:
@@ -92,7 +116,7 @@ def _textual(text: Text, n_rows: int | None, names: list[str]) -> Iterator[CellC
 
 
 def _parse(lines: dict[int, str], names: list[str], source: str) -> CellChunk:
-    """Parse lines of a word and its numbers, from the right: a few GloVe words hold spaces."""
+    """Parse lines of a word and its numbers, from the right: phrases hold spaces."""
     cells = pl.Series(list(lines.values())).str.replace_all("  +", " ").str.split(" ")
     n_parts = cells.list.len().cast(pl.Int64) - len(names)
     is_bad = n_parts < 1
@@ -100,6 +124,8 @@ def _parse(lines: dict[int, str], names: list[str], source: str) -> CellChunk:
         numbers = cells.list.tail(len(names)).explode().cast(pl.Float32, strict=False)
         words = pl.select(pl.lit(cells).list.head(pl.lit(n_parts))).to_series()
         is_long = (n_parts > 1) & words.list.last().str.contains(rf"^{_NUMBER}$")
+        for row in is_long.arg_true():
+            is_long[row] = not _ends_phrase(words[row][-1], cells[row].tail(len(names)))
         is_bad = is_long | numbers.is_null().reshape((len(lines), len(names))).arr.any()
     if is_bad.any():
         raise InputError(
@@ -110,6 +136,12 @@ def _parse(lines: dict[int, str], names: list[str], source: str) -> CellChunk:
     matrix = np.ascontiguousarray(numbers.to_numpy().reshape(len(lines), -1).T)
     columns = dict(zip(names, map(pl.Series, matrix), strict=True))
     return CellChunk({WORD: words.list.join(" ")} | columns, np.array(list(lines)))
+
+
+def _ends_phrase(number: str, vector: Iterable[str]) -> bool:
+    """Whether a number, like that of "web 2.0", has too few decimals to be one of the vector's."""
+    most = max(len(each.partition(".")[2]) for each in vector)
+    return len(number.partition(".")[2]) < min(most, 3)
 
 
 def write_binary(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
