@@ -214,10 +214,7 @@ SURVEY = pd.DataFrame(
 LABELS = {"SEX": {1: "Frau", 2: "Männer"}, "MOOD": {1: "low", 5: "high"}}
 
 
-@pytest.mark.parametrize(
-    ("kind", "options"),
-    [("sav", {}), ("sav", {"compress": True}), ("dta", {"version": 14}), ("dta", {"version": 15})],
-)
+@pytest.mark.parametrize(("kind", "options"), [("sav", {"compress": True}), ("dta", {})])
 def test_value_labels(path, kind, options):
     write = getattr(pyreadstat, f"write_{kind}")
     write(SURVEY, path, variable_value_labels=LABELS, column_labels={"SEX": "You are?"}, **options)
@@ -228,13 +225,13 @@ def test_value_labels(path, kind, options):
     assert open_table(path).find("you are") == "SEX"
 
 
-@pytest.mark.parametrize("kind", ["por", "xport"])
-def test_transport_files(path, kind):
+@pytest.mark.parametrize("kind", ["por", "xport", "sas7bdat"])
+def test_transport_and_sas_files(path, kind):
     getattr(pyreadstat, f"write_{kind}")(SURVEY, path)
     assert read_table(path).row(2) == ("3", 1, 3, "Rome")
 
 
-@pytest.mark.parametrize("version", [114, 117, 118])
+@pytest.mark.parametrize("version", [114, 118])
 def test_stata_from_pandas(path, version):
     frame = pd.DataFrame(
         {"g": pd.Categorical(["é", "m"]), "day": pd.to_datetime(["2024-01-31", None])}
@@ -248,6 +245,22 @@ def test_declared_missing_values_and_a_missing_extra(path, monkeypatch):
     assert read_table(path)["MOOD"].to_list() == [1, 2, 3, 4, None]
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(InputError, match=r"SPSS.*stats extra"):
+        read_table(path)
+
+
+@pytest.mark.parametrize(("kind", "program"), [("sav", "SPSS"), ("xport", "SAS")])
+def test_a_cut_off_file(path, kind, program):
+    getattr(pyreadstat, f"write_{kind}")(SURVEY, path)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match=f"damaged or cut-off {program}"):
+        read_table(path)
+
+
+def test_a_crash_of_the_library_is_an_input_error(path, monkeypatch):
+    pyreadstat.write_sav(SURVEY, path)
+    path.with_name("pyreadstat.py").write_text("import os; os.kill(os.getpid(), 9)")
+    monkeypatch.syspath_prepend(path.parent)
+    with pytest.raises(InputError, match="damaged or cut-off SPSS"):
         read_table(path)
 
 

@@ -27,7 +27,7 @@ _LISTED_STRAYS = 3
 _TRACKED_NUMBERS = 1000
 _EXACT_WHOLE = 2**53
 _DIGITS = r"^\s*-?[0-9]+\s*$"
-_MANY_LEVELS = 20
+_MANY_LEVELS, _MANY_CODES = 20, 10
 _WITH_UNIT = r"^[~≈<>≤≥]? ?[+-]?[0-9]+(?:[.,][0-9]+)? ?(?:[*†]+|[\pL°/%²³]{2,8}| \pL)?$"
 
 
@@ -270,9 +270,9 @@ def _on_numbers_as_categories(column: Categories) -> Iterator[str]:
     levels = pl.Series(column.levels, dtype=pl.String)
     is_number = are_numbers(read_both_ways(levels))
     n_like = (is_number | levels.str.contains(_WITH_UNIT)).sum()
-    # Codes are padded to one length or often have a letter, and IDs neither repeat nor have decimals.
+    # Codes are padded to one length or often have a letter. IDs neither repeat nor have decimals.
     are_codes = is_number.all() and levels.str.len_chars().n_unique() == 1
-    are_codes |= levels.str.contains(r"^[A-Za-z]{1,3}-?[0-9]").sum() > _MANY_LEVELS
+    are_codes |= levels.str.contains(r"^[A-Za-z]{1,3}-?[0-9]").sum() > _MANY_CODES
     are_ids = column.counts.max(initial=0) == 1 and not levels.str.contains(r"[.,][0-9]").any()
     are_lists = CodeLists.of(levels).are_evident(".")
     if n_like > max(_MANY_LEVELS, len(levels) / 2) and not (are_codes or are_ids or are_lists):

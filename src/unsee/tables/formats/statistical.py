@@ -1,104 +1,87 @@
 """The files of SPSS, Stata and SAS, with their value labels. They need the extra `stats`."""
 
-import io
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+from collections.abc import Mapping
+from importlib.util import find_spec
 from typing import Any
 
 import polars as pl
 
 from unsee.errors import InputError
 from unsee.messages import listed, option
-from unsee.process_state import filtering
 from unsee.tables import limits
-from unsee.tables.formats.typed import typed_chunk
+from unsee.tables.formats.readstat import Contents, Request, read_apart
 from unsee.tables.input import Input, damaged
 from unsee.tables.spelling import as_text
-from unsee.tables.table import Declared, ReadOptions, Table, unique_names
+from unsee.tables.table import CellChunk, Declared, ReadOptions, Table, unique_names
 
 _PROGRAMS = {"sav": "SPSS", "por": "SPSS", "dta": "Stata", "sas7bdat": "SAS", "xport": "SAS"}
 _CATALOG = "formats.sas7bcat"
+_XPORT_RECORD_BYTES = 80
+_CELL_BYTES = 32  # pyreadstat holds each number as a Python object.
 
 
 def read(source: Input, options: ReadOptions, kind: str) -> Table:
     """The table in a file that pyreadstat's `read_{kind}` reads."""
-    try:
-        import pyreadstat
-    except ImportError:
-        raise InputError(
-            f"{source.name} is a file of {_PROGRAMS[kind]}. To read it, install unsee with its "
-            "stats extra, or save it as CSV."
-        ) from None
-    limits.check_held(source.unpacked_size(), source.name)
-    content = b"".join(source.chunks())
-    settings = {"output_format": "dict"} | ({} if kind == "por" else {"encoding": options.encoding})
-    read_file = getattr(pyreadstat, f"read_{kind}")
-    with _as_input_error(source, kind):
-        _, about = read_file(io.BytesIO(content), metadataonly=True, **settings)
-        limits.check_width(about.number_columns, source.name)
-        n_cells = (about.number_rows or 0) * about.number_columns
-        limits.check_unpacked(n_cells, source.size, source.name)
-        limits.check_held(8 * limits.CELL_COST * n_cells, source.name)
-        data, about = read_file(io.BytesIO(content), **settings)
-        labels = about.variable_value_labels or _catalog_labels(source, about, settings)
-    names, notes = unique_names(list(data)), list[str]()
-    columns, categories = {}, set()
-    for name, own in zip(names, list(data), strict=True):
-        columns[name] = _series(data.pop(own), about.readstat_variable_types.get(own))
-        if (labelled := _labelled(name, columns[name], labels.get(own, {}), notes)) is not None:
+    contents = _contents(source, options.encoding, kind)
+    names = dict(zip(contents.columns, unique_names(list(contents.columns)), strict=True))
+    columns, categories, notes = {}, set(), list[str]()
+    for own, name in names.items():
+        columns[name] = _series(contents.columns.pop(own))
+        labelled = _labelled(name, columns[name], contents.labels.get(own, {}), notes)
+        if labelled is not None:
             columns[name] = labelled
             categories.add(name)
-    chunk = typed_chunk(columns.items(), source.name)
     aliases = {
-        label: name for label, name in zip(about.column_labels, names, strict=False) if label
+        text: name for own, name in names.items() if (text := contents.descriptions.get(own))
     }
     return Table(
         source.name,
-        lambda _: chunk.slices(limits.chunk_rows(len(names))),
+        lambda _: CellChunk(columns).slices(limits.chunk_rows(len(names))),
         decimal=options.decimal or ".",
         notes=notes,
         declared=Declared(aliases, categories=frozenset(categories)),
     )
 
 
-@contextmanager
-def _as_input_error(source: Input, kind: str) -> Iterator[None]:
-    from pyreadstat import PyreadstatError, ReadstatError
+def _contents(source: Input, encoding: str | None, kind: str) -> Contents:
+    if find_spec("pyreadstat") is None:
+        raise InputError(
+            f"{source.name} is a file of {_PROGRAMS[kind]}. To read it, install unsee with its "
+            "stats extra, or save it as CSV."
+        )
+    limits.check_held(source.unpacked_size(), source.name)
+    content = b"".join(source.chunks())
+    if kind == "xport" and len(content) % _XPORT_RECORD_BYTES:  # It has no count of its rows.
+        raise damaged(source, _PROGRAMS[kind])
+    catalog = _catalog(source) if kind == "sas7bdat" else None
+    max_cells = limits.MAX_HELD_BYTES // _CELL_BYTES
+    contents = read_apart(Request(content, kind, encoding, catalog, max_cells))
+    if isinstance(contents, Contents):
+        if contents.n_cells > limits.MAX_PACKING * len(content) and not contents.columns:
+            raise damaged(source, _PROGRAMS[kind])
+        limits.check_held(_CELL_BYTES * contents.n_cells, source.name)
+        return contents
+    if re.search("(?i)unicode|encoding|character set", contents):
+        raise InputError(
+            f"The text in {source.name} is not in the encoding that was expected. Name its own "
+            f"with {option('encoding', 'cp1252')} or the like."
+        )
+    if "MemoryError" in contents:
+        raise InputError(f"{source.name} is damaged, or does not fit in memory. Save it as CSV.")
+    raise damaged(source, _PROGRAMS[kind])
 
-    try:
-        with filtering("ignore", UserWarning):  # Of repeated names, which it numbers.
-            yield
-    except InputError:
-        raise
-    except (PyreadstatError, ReadstatError, ValueError, OverflowError, TypeError) as error:
-        if isinstance(error, UnicodeError) or "encoding" in str(error) or "char" in str(error):
-            raise InputError(
-                f"The text in {source.name} is not in the encoding that was expected. Name its "
-                f"own with {option('encoding', 'cp1252')} or the like."
-            ) from None
-        raise damaged(source, _PROGRAMS[kind]) from None
 
-
-def _catalog_labels(source: Input, about: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
+def _catalog(source: Input) -> str | None:
     """SAS keeps value labels in a catalog, which is looked for beside the data."""
-    import pyreadstat
-
     paths = (source.path.with_suffix(".sas7bcat"), source.path.with_name(_CATALOG))
-    path = next((path for path in paths if path.is_file()), None)
-    if path is None or not about.variable_to_label:
-        return {}
-    with _as_input_error(Input(path), "sas7bdat"):
-        formats = pyreadstat.read_sas7bcat(str(path), **settings)[1].value_labels
-    return {name: formats.get(own, {}) for name, own in about.variable_to_label.items()}
+    return next((str(path) for path in paths if path.is_file()), None)
 
 
-def _series(values: Any, stored: str | None) -> pl.Series:
-    cells = list(values)
-    sample = next((cell for cell in cells if cell is not None and cell == cell), None)
-    if stored == "string" or not isinstance(sample, int | float | None):  # Text, dates and times.
-        texts = (None if cell is None or cell != cell else str(cell) for cell in cells)
-        return pl.Series(list(texts), dtype=pl.String)
-    numbers = pl.Series(cells, dtype=pl.Float64).fill_nan(None)
+def _series(cells: Any) -> pl.Series:
+    if isinstance(cells, list):
+        return pl.Series(cells, dtype=pl.String)
+    numbers = pl.Series(cells, nan_to_null=True)
     # SPSS and SAS store every number as a float, an ID too.
     is_whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all()
     return numbers.cast(pl.Int64) if is_whole else numbers

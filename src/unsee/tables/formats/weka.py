@@ -65,7 +65,9 @@ class _Lines:
     def decoded(self) -> dict[str, Any]:
         try:
             return arff.load(self, return_type=arff.DENSE_GEN)
-        except arff.ArffException:
+        except InputError:
+            raise
+        except (arff.ArffException, ValueError):
             raise self._invalid("is no valid part of an ARFF header, which ends in @data") from None
 
     def rows(self) -> Iterator[tuple[int, list[str | None]]]:
@@ -81,9 +83,9 @@ class _Lines:
     def _declaration(self, line: str) -> str:
         if line.lower().startswith("@relation"):
             return "@relation table"
-        if not (found := _ATTRIBUTE.fullmatch(line)):
+        if not line.lower().startswith("@attribute"):
             return line
-        name, kind = found.groups()
+        name, kind = found.groups() if (found := _ATTRIBUTE.fullmatch(line)) else ("", "")
         if not ((values := _NOMINAL.match(kind)) or _SIMPLE.match(kind)):
             raise self._invalid("declares no number, text, date or list of values")
         self.names.append(re.sub(r"\\(.)", r"\1", name[1:-1]) if name[0] in "'\"" else name)
