@@ -33,7 +33,7 @@ class Chunks:
         self.labels, self.columns = Roles(hidden, kept, within=within).crossed(), X
         spans = [slice(*span) for span in pairwise(cuts)]
         self.parts = [InMemory(X[s], self.labels.select(s), s.start) for s in spans]
-        self.passes = 0
+        self.n_rows, self.passes = len(X), 0
 
     def reduce(self, summarise, merge):
         self.passes += 1

@@ -20,6 +20,7 @@ def balanced_directions(floors: Iterable[Floor], moments: Moments) -> Floats:
     best logistic model of all the columns, on these rows.
     """
     W = np.vstack([floor.residual_zx for floor in floors])
-    mixes, correlations, _ = np.linalg.svd(W @ moments.whitener, full_matrices=False)
+    whitened = moments.covariance.over_root(W / moments.scale)
+    mixes, correlations, _ = np.linalg.svd(whitened, full_matrices=False)
     real = correlations > _UNCORRELATED
     return (mixes[:, real] / correlations[real]).T @ W

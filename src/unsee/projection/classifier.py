@@ -7,26 +7,22 @@ long or more for two classes, and are no faster for many.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from unsee.arrays import Floats
 from unsee.labels import Classes
-from unsee.projection.logistic import log_probabilities
+from unsee.projection.logistic import conjugate_step, log_probabilities
 
 _CONVERGED = 1e-9
 """Stop at this squared Newton decrement per row."""
 
 _MAX_STEPS = 50
 _MAX_HALVINGS = 30
-_STEP_ACCURACY = 0.1
-_SINGLE_ROUNDING = 1e-5
 
 
 def logistic_normals(X: Floats, label: Classes) -> Floats:
     """Minimise the summed log loss plus ½‖normals‖², on centred columns of like scale.
 
-    Two classes have one normal. More have one each, and these sum to 0. Rare categories make the
-    problem ill conditioned, so each Newton step is preconditioned by each class's own Hessian.
+    Two classes have one normal. More have one each, and these sum to 0.
     """
     order = np.argsort(-label.counts, kind="stable")
     problem = _Problem.of(X, label.codes == order[:, None])
@@ -35,7 +31,7 @@ def logistic_normals(X: Floats, label: Classes) -> Floats:
     loss, probabilities = problem.loss(weights)
     for _ in range(_MAX_STEPS):
         gradient = problem.gradient(weights, probabilities)
-        step = problem.newton_step(probabilities, gradient)
+        step = conjugate_step(problem.single, probabilities, gradient, problem.ridge, 1)
         if (step * gradient).sum() <= _CONVERGED * len(X):
             break
         for _ in range(_MAX_HALVINGS):
@@ -65,41 +61,15 @@ class _Problem:
         return cls(design, design.astype(np.float32), one_hot)
 
     def loss(self, weights: Floats) -> tuple[float, Floats]:
-        """The penalised loss, and the probabilities of all classes but the first."""
+        """The penalised loss, and the probabilities of all classes."""
         logs = log_probabilities(self.design, weights).T
-        penalty = (weights * self._ridge(weights)).sum() / 2
-        return penalty - (self.one_hot * logs).sum(), np.exp(logs[1:])
+        penalty = (weights * self.ridge(weights)).sum() / 2
+        return penalty - (self.one_hot * logs).sum(), np.exp(logs)
 
     def gradient(self, weights: Floats, probabilities: Floats) -> Floats:
-        return (probabilities - self.one_hot[1:]) @ self.design + self._ridge(weights)
+        return (probabilities - self.one_hot)[1:] @ self.design + self.ridge(weights)
 
-    def newton_step(self, probabilities: Floats, gradient: Floats) -> Floats:
-        p = probabilities.astype(np.float32)
-        inverses = np.array([self._inverse_hessian(row) for row in probabilities])
-
-        def hessian_product(flat: Floats) -> Floats:
-            weights = flat.reshape(gradient.shape)
-            rises = p * (weights.astype(np.float32) @ self.single.T)
-            return ((rises - p * rises.sum(axis=0)) @ self.single + self._ridge(weights)).ravel()
-
-        def precondition(flat: Floats) -> Floats:
-            return (inverses @ flat.reshape(*gradient.shape, 1)).ravel()
-
-        hessian, M = (
-            LinearOperator((gradient.size,) * 2, action, dtype=np.float64)
-            for action in (hessian_product, precondition)
-        )
-        step, _ = cg(hessian, gradient.ravel(), rtol=_STEP_ACCURACY, maxiter=_MAX_STEPS, M=M)
-        return step.reshape(gradient.shape)
-
-    def _inverse_hessian(self, p: Floats) -> Floats:
-        # The lower bound keeps subnormal numbers, which are slow, out of the product.
-        roots = np.sqrt(np.maximum(p * (1 - p), _SINGLE_ROUNDING**2)).astype(np.float32)
-        rooted = self.single * roots[:, None]
-        hessian = (rooted.T @ rooted).astype(np.float64)
-        return np.linalg.inv(hessian + np.diag(1 + _SINGLE_ROUNDING * np.diag(hessian)))
-
-    def _ridge(self, weights: Floats) -> Floats:
+    def ridge(self, weights: Floats) -> Floats:
         """The penalty's gradient. It spares the intercepts."""
         mean = weights.sum(axis=0) / len(self.one_hot) if len(weights) > 1 else 0
         return (weights - mean) * (np.arange(weights.shape[1]) > 0)

@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.geometry import separate
 from unsee.labels import Classes, Quantity
-from unsee.projection.kept import Kept
+from unsee.projection.kept import Kept, separation
 from unsee.projection.moments import Moments
 from unsee.projection.statistics import Target
 from unsee.streaming.chunks import Chunk, Source
@@ -134,8 +133,7 @@ def _separation(
     # reason to leave the others readable, and the floor accounts for it.
     by_chance = 2 * (scores.shape[1] + 1)
     for code in present[:1] if len(present) == 2 else np.flatnonzero(hidden.counts > by_chance):
-        inside = hidden.codes == code
-        plane = separate(scores[inside], scores[~inside])
+        plane = separation(scores, hidden.codes == code)
         if plane.separable:
             break
     else:

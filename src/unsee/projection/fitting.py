@@ -11,6 +11,7 @@ from unsee.arrays import Floats
 from unsee.errors import UnseeWarning
 from unsee.projection.balanced import balanced_directions
 from unsee.projection.certificate import Certificate, Optimum, Overlap
+from unsee.projection.extremes import Zeroed, all_but_constant, check_scale, outlier_cautions
 from unsee.projection.feasibility import FeasibilityCheck
 from unsee.projection.floor import Floor, Scorer, chance_floors, fit_floors
 from unsee.projection.kept import Kept, fit_kept
@@ -61,6 +62,13 @@ def fit_projection(
     progress.report(_STAGE, 0, 3)
     stats, labels = collect_statistics(source), source.labels
     check_hidden(labels, stats)
+    check_scale(stats)
+    faint = all_but_constant(stats) if method == "balanced" else np.arange(0)
+    faint = faint[~normals[:, faint].any(axis=0)]
+    means = stats.moments.mean[faint]
+    if len(faint):
+        source = Zeroed(source, faint)
+        stats = collect_statistics(source)
     progress.report(_STAGE, 1, 3)
     if method == "balanced":
         check = _prepare_check(source, stats, normals) if labels.kept or len(normals) else None
@@ -69,9 +77,9 @@ def fit_projection(
         check_two_groups(method, labels, stats)
         plan = _paper_plan(method, stats, _prepare_check(source, stats, normals), time_limit)
     moments = stats.moments
-    removal = Removal.along(plan.directions, moments, oblique=oblique)
+    removal = Removal.along(plan.directions, moments, oblique=oblique).flattening(faint, means)
     progress.report(_STAGE, 3, 3)
-    for message in _cautions(method, plan, stats):
+    for message in (*outlier_cautions(source, stats), *_cautions(method, plan, stats)):
         warnings.warn(message, UnseeWarning, stacklevel=5)
     proof = Certificate(moments.n, len(labels.hidden), moments.mean, plan.normals, plan.claims)
     return Projection(removal, plan.kept, plan.floor, plan.subgroups, proof)
@@ -162,7 +170,7 @@ def _cautions(method: str, plan: _Plan, stats: Statistics) -> list[str]:
             "linear model may still be right about nearly every row, far above the floor. "
             "To hide, use the method 'balanced'."
         )
-    rank, removed = len(stats.moments.spectrum[1]), len(plan.directions)
+    rank, removed = stats.moments.covariance.rank, len(plan.directions)
     n_kept = len(stats.moments.whiten(plan.kept.normals))
     if removed and removed + n_kept >= rank:
         left = "nothing but the kept scores" if n_kept else "nothing"

@@ -1,7 +1,7 @@
 """The leakage floor: the best linear model of a hidden label that sees only the kept scores."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
@@ -12,8 +12,15 @@ from unsee.arrays import Floats, Ints
 from unsee.auc import class_auc, concordance
 from unsee.errors import UnseeWarning
 from unsee.labels import Classes, Quantity
-from unsee.projection.logistic import Derivatives, Newton, log_probabilities
-from unsee.projection.moments import FLAT, Comoments, Shifted
+from unsee.projection.covariance import FLAT
+from unsee.projection.logistic import (
+    MANY_WEIGHTS,
+    Derivatives,
+    ImplicitDerivatives,
+    Newton,
+    log_probabilities,
+)
+from unsee.projection.moments import Comoments, Shifted
 from unsee.projection.statistics import ByTarget, LabelMoments, Statistics, Target, merge, outcomes
 from unsee.streaming.chunks import Chunk, Source
 from unsee.streaming.sampling import Sample
@@ -76,7 +83,7 @@ def fit_floors(
     design = scorer.design(sample.chunk.X)
     classes = {target: _classes(stats, target, source) for target in targets}
     solvers = {
-        target: Newton(_warm_start(stats, target, codes, design, sample), _NO_PENALTY)
+        target: _warm_start(stats, target, codes, design, sample)
         for target, codes in classes.items()
         if len(codes)
     }
@@ -111,8 +118,8 @@ def _base_rates(moments: LabelMoments, classes: Ints, n_scores: int) -> Floats:
 
 def _warm_start(
     stats: Statistics, target: Target, classes: Ints, design: Floats, sample: Sample
-) -> Floats:
-    """The logistic weights that fit the sample."""
+) -> Newton:
+    """A solver at the weights that fit the sample. If that is all rows, it may have converged."""
     rows = target.rows(sample.chunk.labels)
     one_hot = outcomes(sample.chunk.labels.hidden[target.attribute], rows)[:, classes]
     one_hot, design = one_hot * sample.weights[rows, None], design[rows]
@@ -121,11 +128,14 @@ def _warm_start(
     pieces = [slice(start, start + _PIECE_ROWS) for start in range(0, len(rows), _PIECE_ROWS)]
     for _ in range(_MAX_STEPS):
         logs = log_probabilities(design, solver.weights)
-        parts = (Derivatives.at(design[p], one_hot[p], logs[p]) for p in pieces)
-        solver.advance(reduce(add, parts))
+        if solver.weights.size > MANY_WEIGHTS:
+            solver.advance(ImplicitDerivatives.at(design, one_hot, logs))
+        else:
+            parts = (Derivatives.at(design[p], one_hot[p], logs[p]) for p in pieces)
+            solver.advance(reduce(add, parts))
         if solver.has_converged:
             break
-    return solver.weights
+    return solver if sample.is_whole else Newton(solver.weights, _NO_PENALTY)
 
 
 def _converge(
@@ -136,7 +146,8 @@ def _converge(
     waiting = dict(classes)
     for _ in range(_MAX_STEPS):
         weights = {target: solver.weights for target, solver in solvers.items()}
-        step = partial(_residual_moments, scorer, waiting, weights)
+        unsettled = {target for target, solver in solvers.items() if not solver.has_converged}
+        step = partial(_residual_moments, scorer, waiting, weights, unsettled)
         by_target |= source.reduce(step, merge)
         for target in waiting:
             if derivatives := by_target[target].derivatives:
@@ -154,9 +165,16 @@ def _converge(
 
 
 def _residual_moments(
-    scorer: Scorer, classes: Mapping[Target, Ints], weights: Mapping[Target, Floats], chunk: Chunk
+    scorer: Scorer,
+    classes: Mapping[Target, Ints],
+    weights: Mapping[Target, Floats],
+    unsettled: Collection[Target],
+    chunk: Chunk,
 ) -> ByTarget:
-    """For each target, the moments of the scores beside `Z − P`, or beside a quantity."""
+    """For each target, the moments of the scores beside `Z − P`, or beside a quantity.
+
+    The `unsettled` targets also get their derivatives.
+    """
     X = Shifted.of(chunk.X)
     all_design, by_target = scorer.design(chunk.X), {}
     for target, codes in classes.items():
@@ -167,7 +185,7 @@ def _residual_moments(
         residuals = outcomes(chunk.labels.hidden[target.attribute], rows)
         if len(codes):
             one_hot, logs = residuals[:, codes], log_probabilities(design, weights[target])
-            derivatives = Derivatives.at(design, one_hot, logs)
+            derivatives = Derivatives.at(design, one_hot, logs) if target in unsettled else None
             residuals = (one_hot - np.exp(logs))[:, 1:]
         Z = Shifted.of(np.column_stack([design[:, 1:], residuals]))
         zz, zx = Comoments.of(Z, Z), Comoments.of(Z, X.take(rows))

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.arrays import Bools, Floats
-from unsee.geometry import max_margin, separate
+from unsee.geometry import Separation, max_margin, separate
 from unsee.labels import Classes, Label, Quantity, check_varies
 from unsee.projection.classifier import logistic_normals
 from unsee.projection.moments import Moments, Shifted
 
-_SCREENED_ROWS_PER_COLUMN = 10
+_SCREENED_ROWS_PER_COLUMN = 5
 
 
 @dataclass(frozen=True)
@@ -49,18 +49,20 @@ def fit_kept(X: Floats, labels: Sequence[Label], given: Floats) -> Kept:
 
 
 def _normals(X: Floats, label: Label) -> Floats:
-    # On standardised columns, neither margin nor penalty depends on the columns' units. Rotating
-    # them to their principal axes changes neither, and leaves fewer columns than rows.
+    # On standardised columns, neither margin nor penalty depends on the columns' units. Reducing
+    # them changes neither, and leaves no more columns than rows.
     moments = Moments.of(Shifted.of(X))
-    axes, deviations = moments.spectrum
-    if not len(deviations):
+    covariance, scale = moments.covariance, moments.scale
+    if not covariance.rank:
         return np.empty((0, X.shape[1]))
-    rotation = axes / moments.scale[:, None]
-    rotated = (X - moments.mean) @ rotation
+    standard = (X - moments.mean) / scale
     if isinstance(label, Quantity):
-        return ((label.values - label.values.mean()) @ rotated / deviations**2)[None] @ rotation.T
-    normals = _widest_margins(rotated, label)
-    return (logistic_normals(rotated, label) if normals is None else normals) @ rotation.T
+        return covariance.solve((label.values - label.values.mean())[None] @ standard) / scale
+    reduced = covariance.reduce(standard)
+    normals = _widest_margins(reduced, label)
+    return (
+        covariance.expand(logistic_normals(reduced, label) if normals is None else normals) / scale
+    )
 
 
 def _widest_margins(X: Floats, label: Classes) -> Floats | None:
@@ -68,7 +70,7 @@ def _widest_margins(X: Floats, label: Classes) -> Floats | None:
     codes = np.arange(1, 2) if len(label.names) == 2 else np.arange(len(label.names))
     # The largest class is the likeliest to have none, and that ends the search.
     sides = (label.codes == code for code in codes[np.argsort(-label.counts[codes])])
-    if not all(_is_separable(X, side) for side in sides):
+    if not all(separation(X, side).separable for side in sides):
         return None
     sides = (label.codes == code for code in codes)
     normals = np.array([max_margin(X[side], X[~side]).normal for side in sides])
@@ -76,10 +78,14 @@ def _widest_margins(X: Floats, label: Classes) -> Floats | None:
     return normals - normals.mean(axis=0) if len(normals) > 1 else normals
 
 
-def _is_separable(X: Floats, side: Bools) -> bool:
-    """Linear separability, tried on a subsample first: most labels fail there, sparing a copy."""
-    stride = len(X) // (_SCREENED_ROWS_PER_COLUMN * X.shape[1])
-    P, Q = np.flatnonzero(side), np.flatnonzero(~side)
-    if stride > 1 and not separate(X[P[::stride]], X[Q[::stride]]).separable:
-        return False
-    return separate(X[P], X[Q]).separable
+def separation(X: Floats, side: Bools) -> Separation:
+    """Of the rows on one `side` from the rest. A subsample comes first: most labels fail there."""
+    sides, enough = (
+        (np.flatnonzero(side), np.flatnonzero(~side)),
+        _SCREENED_ROWS_PER_COLUMN * X.shape[1],
+    )
+    if len(X) > 4 * enough:
+        answer = separate(*(X[rows[:: max(1, len(rows) // enough)]] for rows in sides))
+        if not answer.separable:
+            return answer
+    return separate(*(X[rows] for rows in sides))

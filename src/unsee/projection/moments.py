@@ -1,14 +1,13 @@
 """Mergeable means and covariances, and the whitening that they define."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-
-FLAT = 1e-12
-"""A direction is flat when its variance, on standardised columns, is this share of the largest."""
+from unsee.projection.covariance import FLAT, Covariance
 
 _ORIGIN_ROWS = 31
 _HARMLESS_OFFSET = 8
@@ -68,7 +67,8 @@ class Comoments:
 class Moments:
     """The mean of `n` rows, and their scatter matrix as `dense + factorᵀ factor`.
 
-    `dense` is None while the low-rank `factor` is smaller: a wide table needs no d × d matrix.
+    Rows wait in `factor` until they are as many as the columns. So a wide table needs no d × d
+    matrix, and a long one adds to it seldom.
     """
 
     n: int
@@ -89,39 +89,39 @@ class Moments:
         mean = self.mean + step * (other.n / n)
         factor = np.vstack([self.factor, other.factor, step * np.sqrt(self.n * other.n / n)])
         squares = [dense for dense in (self.dense, other.dense) if dense is not None]
-        if not squares and len(factor) < len(mean):
-            return Moments(n, mean, None, factor)
-        return Moments(n, mean, sum(squares, factor.T @ factor), np.empty((0, len(mean))))
+        if len(factor) >= len(mean):
+            squares, factor = [*squares, factor.T @ factor], np.empty((0, len(mean)))
+        return Moments(n, mean, reduce(add, squares) if squares else None, factor)
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """Each column's standard deviation."""
+        squares = np.einsum("ij,ij->j", self.factor, self.factor)
+        squares += 0 if self.dense is None else np.diag(self.dense)
+        return np.sqrt(np.maximum(squares, 0) / self.n)
 
     @cached_property
     def scale(self) -> Floats:
-        """Each column's standard deviation; 1 for a constant column."""
-        squares = (self.factor**2).sum(axis=0) if self.dense is None else np.diag(self.dense)
-        return np.sqrt(np.where(squares <= 0, 1.0, squares / self.n))
+        """The `deviations`, with 1 for a constant column."""
+        return np.where(self.deviations == 0, 1.0, self.deviations)
 
     @cached_property
-    def spectrum(self) -> tuple[Floats, Floats]:
-        """The standardised columns' principal axes, d × rank, and the deviation along each."""
+    def covariance(self) -> Covariance:
+        """That of the columns divided by their `scale`."""
+        unit = self.scale * np.sqrt(self.n)
         if self.dense is None:
-            _, singular, rows = np.linalg.svd(self.factor / self.scale, full_matrices=False)
-            variances, axes = singular**2, rows.T
-        else:
-            variances, axes = np.linalg.eigh(self.dense / np.outer(self.scale, self.scale))
-        spread = variances > FLAT * variances.max(initial=0)
-        return axes[:, spread], np.sqrt(variances[spread] / self.n)
-
-    @property
-    def whitener(self) -> Floats:
-        """A d × rank matrix that takes centred rows to uncorrelated columns of variance 1."""
-        axes, deviations = self.spectrum
-        return axes / deviations / self.scale[:, None]
+            return Covariance.of_rows(self.factor / unit)
+        matrix = self.factor.T @ self.factor
+        matrix += self.dense
+        matrix /= unit
+        matrix /= unit[:, None]
+        return Covariance.of(matrix)
 
     def whiten(self, normals: Floats) -> Floats:
         """Linear combinations of `normals` whose scores are uncorrelated and have variance 1."""
         if not len(normals):
             return normals
-        axes, deviations = self.spectrum
         normals = normals / np.linalg.norm(normals * self.scale, axis=1, keepdims=True)
-        mixes, spreads, _ = np.linalg.svd((normals * self.scale) @ axes * deviations, False)
+        mixes, spreads, _ = np.linalg.svd(self.covariance.times_root(normals * self.scale), False)
         real = spreads**2 > FLAT
         return (mixes[:, real] / spreads[real]).T @ normals

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.blas import dgemm
 
-from unsee.arrays import Floats
+from unsee.arrays import Floats, Ints
 from unsee.geometry.frame import orthonormal
 from unsee.projection.moments import Moments
 
@@ -36,11 +36,18 @@ class Removal:
         if not oblique:
             basis = orthonormal(directions)
             return cls(moments.mean, basis, basis)
-        axes, deviations = moments.spectrum
-        ridge = max(0.0, len(axes) / moments.n - 1 / _AMPLE_ROWS_PER_COLUMN)
-        whitener = axes / np.sqrt(deviations**2 + ridge) / moments.scale[:, None]
-        readers = np.linalg.pinv(directions @ whitener).T @ whitener.T
+        covariance, scale = moments.covariance, moments.scale
+        ridge = max(0.0, len(scale) / moments.n - 1 / _AMPLE_ROWS_PER_COLUMN)
+        readers = covariance.solve(directions / scale, ridge) / scale
+        for _ in range(2):  # The second round removes the rounding error of the first.
+            readers = np.linalg.pinv(readers @ directions.T) @ readers
         return cls(moments.mean, directions, readers)
+
+    def flattening(self, columns: Ints, values: Floats) -> "Removal":
+        """A removal that also sets `columns`, which this one ignores, to the constant `values`."""
+        mean, units = self.mean.copy(), np.zeros((len(columns), len(self.mean)))
+        mean[columns], units[np.arange(len(columns)), columns] = values, 1
+        return Removal(mean, np.vstack([self.directions, units]), np.vstack([self.readers, units]))
 
     def apply(self, X: Floats) -> Floats:
         """The projected rows, as a new array of the type of `X`.

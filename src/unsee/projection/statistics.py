@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import add
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from unsee.projection.moments import Comoments, Moments, Shifted
 from unsee.roles import Labels
 from unsee.streaming.chunks import Chunk, Source
 from unsee.streaming.sampling import count_classes
+
+_USUAL_ROWS = 200
 
 
 class Target(NamedTuple):
@@ -50,21 +53,26 @@ ByTarget = dict[Target, LabelMoments]
 
 @dataclass(frozen=True)
 class Statistics:
-    """Sufficient statistics: the moments of X and of each target's `outcomes`, and class sizes."""
+    """Sufficient statistics: the moments of X and of each target's `outcomes`, and class sizes.
+
+    `rows` are a few, at even steps, that show what is usual.
+    """
 
     moments: Moments
     counts: Ints
     by_target: ByTarget
+    rows: Chunk
 
     def __add__(self, other: "Statistics") -> "Statistics":
         by_target = merge(self.by_target, other.by_target)
-        return Statistics(self.moments + other.moments, self.counts + other.counts, by_target)
+        rows = Chunk.join([self.rows, other.rows])
+        return Statistics(self.moments + other.moments, self.counts + other.counts, by_target, rows)
 
 
 def collect_statistics(source: Source) -> Statistics:
     """Accumulate the statistics in one pass over all rows."""
     with np.errstate(over="ignore", invalid="ignore"):
-        stats = source.reduce(_chunk_statistics, add)
+        stats = source.reduce(partial(_chunk_statistics, max(1, source.n_rows // _USUAL_ROWS)), add)
         is_finite = np.isfinite(stats.moments.scale).all() and all(
             np.isfinite(moments.zz.scatter).all() and np.isfinite(moments.zx.scatter).all()
             for moments in stats.by_target.values()
@@ -87,7 +95,7 @@ def merge(first: ByTarget, second: ByTarget) -> ByTarget:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _chunk_statistics(chunk: Chunk) -> Statistics:
+def _chunk_statistics(step: int, chunk: Chunk) -> Statistics:
     X, by_target = Shifted.of(chunk.X), {}
     if not np.isfinite(X.mean_offset).all():
         chunk.checked()
@@ -96,7 +104,8 @@ def _chunk_statistics(chunk: Chunk) -> Statistics:
         if len(rows):
             label = chunk.labels.hidden[target.attribute]
             by_target[target] = _label_moments(Shifted.of(outcomes(label, rows)), X.take(rows))
-    return Statistics(Moments.of(X), count_classes(chunk.labels), by_target)
+    usual = Chunk.join([chunk.take(np.flatnonzero(chunk.numbers % step == 0))])
+    return Statistics(Moments.of(X), count_classes(chunk.labels), by_target, usual)
 
 
 def _label_moments(Z: Shifted, X: Shifted) -> LabelMoments:
