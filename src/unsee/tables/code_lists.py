@@ -1,14 +1,14 @@
 """Tell the answers to "tick all that apply", such as `1,2`, from numbers with a decimal comma."""
 
+import re
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from unsee.tables.spelling import MISSING_WORDS, tidy
-
-_LIST = r"^[1-9]?[0-9](?:, ?[1-9]?[0-9])*$"
-_NO_LIST = r"[0-9]\.[0-9]|[0-9]{3}"
-_MAX_CELLS = 5000
+_LIST = re.compile(r"[1-9]?[0-9](?:, ?[1-9]?[0-9])*")
+_FRACTION = re.compile(r"[0-9][.,][0-9]")
+_NO_LIST = re.compile(r"[0-9]\.[0-9]|[0-9]{3}")
+_JUDGED_CELLS, _MAX_CELLS, _MAX_BYTES = 20, 5000, 100
 
 
 @dataclass
@@ -24,24 +24,21 @@ class CodeLists:
         return lists
 
     def add(self, cells: pl.Series) -> None:
-        if self.cells is None or len(self.cells) > _MAX_CELLS:
-            return
-        top = cells.head(_MAX_CELLS)
-        if top.str.contains(_NO_LIST).sum() > len(top) / 2:  # Most columns of numbers end here.
-            self.cells = None
-            return
-        distinct = tidy(cells.unique()).drop_nulls()
-        distinct = distinct.filter(~distinct.str.to_lowercase().is_in(MISSING_WORDS))
-        is_list = distinct.str.contains(_LIST)
-        # Survey tools mark a refusal with a word, or with a whole number such as -99.
-        if distinct.filter(~is_list).str.contains(r"[0-9][.,][0-9]").any():
-            self.cells = None
-        else:
-            self.cells.update(distinct.filter(is_list))
+        if self.cells is not None and len(self.cells) <= _MAX_CELLS:
+            top = cells.head(_JUDGED_CELLS).to_list()
+            if sum(bool(cell and _NO_LIST.search(cell)) for cell in top) > len(top) / 2:
+                self.cells = None
+            else:
+                short = cells.filter(cells.str.len_bytes() <= _MAX_BYTES)
+                self.cells.update(filter(None, short.unique().head(_MAX_CELLS).to_list()))
 
     def are_evident(self, decimal: str | None) -> bool:
         """Whether the cells are lists, in a file whose other numbers have that decimal mark."""
-        cells = [list(map(int, cell.split(","))) for cell in self.cells or ()]
+        # Survey tools mark a refusal with a word, or with a whole number such as -99.
+        texts = [cell.strip() for cell in self.cells or () if re.search("[0-9]", cell)]
+        if any(_FRACTION.search(text) and not _LIST.fullmatch(text) for text in texts):
+            return False
+        cells = [list(map(int, text.split(","))) for text in texts if _LIST.fullmatch(text)]
         lists = [codes for codes in cells if len(codes) > 1]
         if not lists or any(len(set(codes)) < len(codes) for codes in lists):
             return False

@@ -82,14 +82,6 @@ class Numbers:
         if len(censored) and not self.n_censored:
             self.censored = self._quote(chunk, int(censored[0]))
         self.n_censored += len(censored)
-        if self.is_digits:
-            self.is_digits = not cells.dtype.is_float() and (
-                cells.dtype.is_integer()
-                or cells.filter(~np.isnan(values)).cast(pl.String).str.contains(_DIGITS).all()
-            )
-        if self.is_digits and not self.is_rounded and not cells.dtype.is_integer():
-            long = np.flatnonzero(np.abs(values) >= _EXACT_WHOLE).tolist()
-            self.is_rounded = any(Decimal(cells[row]) != int(values[row]) for row in long)
         self.n_strays += len(strays)
         for row in strays[: _LISTED_STRAYS - len(self.strays)].tolist():
             self.strays.append(self._quote(chunk, row))
@@ -97,6 +89,17 @@ class Numbers:
         self.n_missing += len(values) - len(known)
         if len(known):
             self._add_known(known)
+        self.is_digits &= self.is_whole and not cells.dtype.is_float()
+        if self.is_digits and not cells.dtype.is_integer():
+            self._add_digits(cells.cast(pl.String), values)
+
+    def _add_digits(self, cells: pl.Series, values: Floats) -> None:
+        self.is_digits = bool(
+            np.isnan(values[~cells.str.contains(_DIGITS).fill_null(True).to_numpy()]).all()
+        )
+        if self.is_digits and not self.is_rounded:
+            long = np.flatnonzero(np.abs(values) >= _EXACT_WHOLE).tolist()
+            self.is_rounded = any(Decimal(cells[row]) != int(values[row]) for row in long)
 
     def _quote(self, chunk: CellChunk, row: int) -> str:
         return f"{str(chunk.cells[self.name][row])!r} in {chunk.place(self.name, row)}"

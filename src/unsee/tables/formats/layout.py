@@ -111,7 +111,8 @@ def judge_cells(column: pl.Series, footer: int = 0) -> list[str | None]:
 
     Up to `footer` of the last rows may be notes.
     """
-    is_censored = are_numbers(read_both_ways(censoring_limits(column)))
+    bounds = censoring_limits(column)
+    is_censored = are_numbers(read_both_ways(bounds)) if bounds.count() else bounds.is_not_null()
     # One such cell alone could be a name, such as that of an age group.
     is_mute = are_infinite(column) | (is_censored & (is_censored.sum() == 1))
     keys = [cell and value_key(cell) for cell in column.set(is_mute, None)]

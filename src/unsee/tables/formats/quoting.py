@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 from unsee.errors import InputError
 from unsee.process_state import SharedSetting
@@ -57,7 +58,7 @@ def _records(
 ) -> Iterator[tuple[list[str] | None, int]]:
     """Each row's cells, or None if it does not end, with the index of the line that follows it."""
     # The added blank line comes out as an empty row, unless an open quote swallows it.
-    rest = (lines[at] if at < len(lines) else "\n" for at in range(start, len(lines) + 1))
+    rest = chain(map(lines.__getitem__, range(start, len(lines))), ["\n"])
     reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:

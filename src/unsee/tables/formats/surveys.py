@@ -25,7 +25,8 @@ def find_survey_header(
     rows: Sequence[list[str]], is_data: Sequence[bool], is_full: Sequence[bool]
 ) -> SurveyHeader | None:
     """The header, if it is of such a kind. The flags describe the first rows."""
-    rows = [[cell.strip() for cell in row] for row in rows]
+    top_rows = ([" ".join(cell.split()) for cell in row] for row in rows[: len(is_data)])
+    rows = [*top_rows, *rows[len(is_data) :]]
     for at in range(1, len(is_data)):
         if sum(bool(_IMPORT_ID.match(cell)) for cell in rows[at]) > sum(map(bool, rows[at])) / 2:
             top = at - 2 if at > 1 and is_full[at - 2] else at - 1
@@ -95,4 +96,4 @@ def _surveymonkey_names(questions: list[str], labels: list[str]) -> list[str]:
 
 
 def _column(rows: Sequence[list[str]], at: int) -> list[str]:
-    return [row[at] for row in rows if at < len(row)]
+    return [row[at].strip() for row in rows if at < len(row)]
