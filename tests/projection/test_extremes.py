@@ -12,7 +12,7 @@ from unsee.projection.covariance import Covariance
 
 
 @pytest.mark.filterwarnings("ignore:Hiding took")
-@pytest.mark.parametrize(("columns", "value"), [(slice(None), 999_999_999), (2, -9999)])
+@pytest.mark.parametrize(("columns", "value"), [(slice(None), 999_999_999), (2, -999)])
 def test_a_wild_row_is_named(columns, value):
     X, z, _ = correlated()
     X[77, columns] = value

@@ -92,6 +92,7 @@ def test_ids_come_out_as_they_went_in_and_match_again(path, ids, extension):
     assert list(map(str, read_table(out)["key"])) == list(map(str, ids.to_pylist()))
     (label,) = scan_file(out, hide=["g"], id="key", labels=path).whole.labels.hidden
     assert label.codes.tolist() == [0, 1] * 6
+    assert "key (ID)" in scan_file(path, hide=["g"]).summary[0]
 
 
 def test_a_folder_of_parts(path):
@@ -177,8 +178,9 @@ ARFF = """% People, 'as told'
 """
 
 
-def test_arff(path):
-    path.write_bytes(gzip.compress(ARFF.replace("\n", "\r\n").encode()))
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_arff(path, end):
+    path.write_bytes(gzip.compress(ARFF.replace("\n", end).encode()))
     frame = read_table(path)
     assert frame.columns == ["their age", "kind", "town", "note", "seen"]
     assert frame.rows() == [

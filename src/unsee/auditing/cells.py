@@ -43,7 +43,9 @@ def table_features(scan: Scan) -> tuple[Features, list[str]]:
     columns = {column.name: column for column in base.columns}
     widths = {part.column: len(part.feature_names) for part in encoding.parts}
     numbers = [c for c in (*scan.features, *scan.aside) if isinstance(c, Numbers)]
-    texts = [c.name for c in scan.aside if isinstance(c, Categories) or c.low < c.high]
+    texts = [
+        c.name for c in scan.aside if isinstance(c, Categories) or c.low < c.high or c.is_rounded
+    ]
     texts += [c.name for c in scan.features if len(getattr(c, "tally", ())) > widths[c.name]]
     parts: dict[Any, list[Any]] = defaultdict(list)
     for chunk in scan.table.chunks():

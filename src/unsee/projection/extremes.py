@@ -17,8 +17,11 @@ from unsee.roles import Labels
 from unsee.streaming.chunks import Chunk, InMemory, Merge, Source, Summary
 
 _TAIL = 0.02
-_WILD = 5
-"""A standard deviation of so many times the range of all but the tails is due to outliers."""
+_WILD = (1.5, 5)
+"""Bounds on the standard deviation that marks outliers, over the range of all but the tails.
+
+Between them it is √n / 40: one row that causes it moves the mean by a fortieth of that range.
+"""
 _TINY = 1e-140
 _NEGLIGIBLE = 1e-5
 _ROWS_PER_VALUE = 10
@@ -35,7 +38,7 @@ def check_scale(stats: Statistics) -> None:
 def outlier_cautions(source: Source, stats: Statistics) -> Iterator[str]:
     """A projection evens out means, and a few wild rows can decide those."""
     remedy = "Correct or clip such values, or take logarithms."
-    if len(wild := _wild_columns(stats.rows.X, stats.moments.deviations)):
+    if len(wild := _wild_columns(stats.rows.X, stats.moments.deviations, stats.moments.n)):
         column = int(wild[0])
         _, row = source.reduce(partial(_farthest, column, stats.moments.mean[column]), max)
         names = frames.column_names(source.columns)
@@ -48,7 +51,9 @@ def outlier_cautions(source: Source, stats: Statistics) -> Iterator[str]:
     for attribute, label in enumerate(stats.rows.labels.hidden):
         if isinstance(label, Quantity):
             zz = stats.by_target[Target(attribute, None)].zz
-            if len(_wild_columns(label.values[label.known, None], np.sqrt(zz.scatter[0] / zz.n))):
+            if len(
+                _wild_columns(label.values[label.known, None], np.sqrt(zz.scatter[0] / zz.n), zz.n)
+            ):
                 yield (
                     f"Outliers make up nearly all the variance of {label.name!r}, so its other "
                     f"values may not be hidden. {remedy}"
@@ -59,13 +64,13 @@ def _number(index: int) -> str:
     return phrase(command=str(index + 1), python=str(index))
 
 
-def _wild_columns(sample: Floats, deviations: Floats) -> Ints:
+def _wild_columns(sample: Floats, deviations: Floats, n: int) -> Ints:
     """A column that is constant but for its tails is a rare category, and not wild."""
     if (n_cut := max(1, round(_TAIL * len(sample)))) * _ROWS_PER_VALUE > len(sample):
         return np.arange(0)
     ordered = np.sort(sample, axis=0)
     usual = ordered[-1 - n_cut] - ordered[n_cut]
-    return np.flatnonzero((usual > 0) & (deviations > _WILD * usual))
+    return np.flatnonzero((usual > 0) & (deviations > np.clip(np.sqrt(n) / 40, *_WILD) * usual))
 
 
 def _farthest(column: int, mean: float, chunk: Chunk) -> tuple[float, int]:

@@ -14,7 +14,7 @@ _DEFAULTS = ReadOptions()
 # A comment or a Markdown code fence may come first. The JSON Lines reader reports that line.
 _JSON_LINES = re.compile(r'\s*(?:(?:#|//|```).*\n\s*){0,5}\{\s*["}]')
 _ARFF = re.compile(r"\s*(?:%.*\n\s*)*+@(?:relation|attribute)\s", re.IGNORECASE)
-_JSON_DOCUMENT = re.compile(r'\s*\[\s*\{\s*"|\s*\{[ \t]*\r?\n\s*"')
+_JSON_DOCUMENT = re.compile(r'\s*\[\s*\{\s*"|\s*\{[ \t]*\n\s*"')
 
 
 def open_table(path: Path, options: ReadOptions = _DEFAULTS) -> Table:
@@ -44,7 +44,7 @@ def open_table(path: Path, options: ReadOptions = _DEFAULTS) -> Table:
     if not is_delimited and (table := vectors.read_binary(source, options)):
         return table
     text = open_text(source, options.encoding)
-    start = peek(source, text.encoding)
+    start = peek(source, text.encoding).replace("\r", "\n")
     if _JSON_DOCUMENT.match(start):
         kind = "list" if start.lstrip().startswith("[") else "document"
         raise InputError(f"{source.name} is one JSON {kind}. Save it as JSON Lines, a row a line.")

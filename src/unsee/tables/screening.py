@@ -41,6 +41,8 @@ def why_no_feature(column: Column) -> str | None:
 
 def _screen_numbers(column: Numbers) -> str | None:
     if column.low >= column.high:
+        if column.is_rounded:  # Long IDs that differ in their last digits only.
+            return "ID"
         return "constant" if column.n_known else "empty"
     n_distinct = column.n_known if column.distinct is None else len(column.distinct)
     if column.name.startswith(_PANDAS_INDEX):
