@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from operator import add
 from typing import NamedTuple
 
@@ -55,17 +55,21 @@ ByTarget = dict[Target, LabelMoments]
 class Statistics:
     """Sufficient statistics: the moments of X and of each target's `outcomes`, and class sizes.
 
-    `rows` are a few, at even steps, that show what is usual.
+    `samples` hold a few `rows`, at even steps, that show what is usual.
     """
 
     moments: Moments
     counts: Ints
     by_target: ByTarget
-    rows: Chunk
+    samples: tuple[Chunk, ...]
+
+    @cached_property
+    def rows(self) -> Chunk:
+        return Chunk.join(self.samples)
 
     def __add__(self, other: "Statistics") -> "Statistics":
         by_target = merge(self.by_target, other.by_target)
-        rows = Chunk.join([self.rows, other.rows])
+        rows = self.samples + other.samples
         return Statistics(self.moments + other.moments, self.counts + other.counts, by_target, rows)
 
 
@@ -104,8 +108,8 @@ def _chunk_statistics(step: int, chunk: Chunk) -> Statistics:
         if len(rows):
             label = chunk.labels.hidden[target.attribute]
             by_target[target] = _label_moments(Shifted.of(outcomes(label, rows)), X.take(rows))
-    usual = Chunk.join([chunk.take(np.flatnonzero(chunk.numbers % step == 0))])
-    return Statistics(Moments.of(X), count_classes(chunk.labels), by_target, usual)
+    usual = chunk.take(np.arange(-chunk.numbers[0] % step, len(chunk.X), step))
+    return Statistics(Moments.of(X), count_classes(chunk.labels), by_target, (usual,))
 
 
 def _label_moments(Z: Shifted, X: Shifted) -> LabelMoments:
