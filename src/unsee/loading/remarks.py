@@ -77,6 +77,9 @@ def on_columns(
         "Words among numbers count as missing in": [
             column for column in columns if isinstance(column, Numbers) and column.n_strays
         ],
+        "Censored values count as their limit in": [
+            column for column in columns if isinstance(column, Numbers) and column.n_censored
+        ],
         "Missing numbers are filled with the mean in": [
             column for column in numbers if column.n_missing and is_lossy
         ],

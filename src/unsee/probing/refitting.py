@@ -1,7 +1,6 @@
 """Fit copies of any scikit-learn-like transformer, giving each the arguments that it takes."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from unsee.errors import InputError, UnseeWarning
 from unsee.frames import column_names, stack_rows
 from unsee.labels import Label
 from unsee.probing.features import Result
+from unsee.process_state import filtering
 from unsee.progress import listening
 from unsee.validation import as_matrix
 
@@ -172,6 +172,5 @@ def _checked(output: Any, rows: Ints) -> Any:
 @contextmanager
 def quietly() -> Iterator[None]:
     """Silence a method's warnings and progress: the audit measures and reports its own."""
-    with warnings.catch_warnings(), listening(lambda *_: None):
-        warnings.simplefilter("ignore", UnseeWarning)
+    with filtering("ignore", UnseeWarning), listening(lambda *_: None):
         yield
