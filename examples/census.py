@@ -7,7 +7,7 @@ import argparse
 
 from fairlearn.metrics import demographic_parity_difference
 from plotting import HIDDEN_COLOURS, save, side_by_side
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
@@ -25,21 +25,28 @@ arguments = parser.parse_args()
 
 people = unsee.read_table(arguments.data, names=COLUMNS.split(","))
 train, test = train_test_split(people, test_size=0.3, random_state=0)
+X_train, X_test = (part.drop("sex", "income") for part in (train, test))
 earns_more, truth = (part["income"].to_numpy() == ">50K" for part in (train, test))
 sex = test["sex"].to_numpy()
 
-encoder = unsee.TableEncoder(ignore=["sex", "income"])
-projections = {
-    "No projection": None,
-    "Hide sex, keep income": unsee.FairProjection(),
-    "Hide sex": unsee.FairProjection(keep_y=False),
+
+def pipeline(*first):
+    trees = HistGradientBoostingClassifier(max_iter=60, max_leaf_nodes=15, random_state=0)
+    return make_pipeline(*first, unsee.TableEncoder(), trees)
+
+
+plain = pipeline().fit(X_train, earns_more)
+fair = pipeline(unsee.FairRepair(random_state=0))
+fair.fit(X_train, earns_more, fairrepair__sensitive_features=train["sex"])
+repaired = fair[0].transform(X_test, sex)
+predictions = {
+    "No repair": plain.predict(X_test),
+    "Repaired, sex not given": fair.predict(X_test),
+    "Repaired, sex given": fair[1:].predict(repaired),
 }
 
-figure, axes = side_by_side(len(projections))
-for axis, (title, projection) in zip(axes, projections.items(), strict=True):
-    pipeline = make_pipeline(encoder, projection, LogisticRegression(solver="newton-cholesky"))
-    attribute = {"fairprojection__sensitive_features": train["sex"]} if projection else {}
-    predicted = pipeline.fit(train, earns_more, **attribute).predict(test)
+figure, axes = side_by_side(len(predictions))
+for axis, (title, predicted) in zip(axes, predictions.items(), strict=True):
     accuracy = (predicted == truth).mean()
     gap = demographic_parity_difference(truth, predicted, sensitive_features=sex)
     print(f"{title}: accuracy {accuracy:.3f}, demographic parity difference {gap:.3f}")
@@ -50,10 +57,5 @@ for axis, (title, projection) in zip(axes, projections.items(), strict=True):
 axes[0].set_ylabel("Predicted to earn over $50,000 (%)")
 save(figure, arguments.picture)
 
-audit = unsee.audit(
-    encoder.transform(train),
-    sensitive_features=train["sex"],
-    transformer=unsee.FairProjection(),
-    feature_names=encoder.get_feature_names_out(),
-)
-print(f"\nWhat still leaks after hiding sex:\n{audit}")
+audit = unsee.audit(X_test, sensitive_features=test["sex"], result=repaired)
+print(f"\nWhat probes read from the repaired test rows:\n{audit}")

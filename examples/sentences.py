@@ -73,18 +73,16 @@ arguments = parser.parse_args()
 
 train, test = generate(0), generate(1)
 X_train, X_test = embed(train["text"]), embed(test["text"])
-# The oblique default needs the covariance, which a few templates cannot tell.
-projection = unsee.FairProjection(oblique=False)
-projection.fit(X_train, train["topic"], sensitive_features=train["gender"])
-stages = {
-    "Before": (X_train, X_test),
-    "After": (projection.transform(X_train), projection.transform(X_test)),
-}
+stages = {"Before": (X_train, X_test)}
+for title, limit in {"Repaired": None, "With max_leakage=0.6": 0.6}.items():
+    repair = unsee.FairRepair(max_leakage=limit, random_state=0)
+    fitted = repair.fit_transform(X_train, train["topic"], sensitive_features=train["gender"])
+    stages[title] = fitted, repair.transform(X_test, test["gender"])
 
 is_male = test["gender"].to_numpy() == "male"
 heights = np.unique(test["topic"], return_inverse=True)[1]
 heights = heights + np.random.default_rng(0).uniform(-0.3, 0.3, len(test))
-figure, axes = side_by_side(2)
+figure, axes = side_by_side(len(stages))
 for axis, (title, (fitted, unseen)) in zip(axes, stages.items(), strict=True):
     gender = LogisticRegression().fit(fitted, train["gender"]).decision_function(unseen)
     accuracy = LogisticRegression().fit(fitted, train["topic"]).score(unseen, test["topic"])
@@ -105,7 +103,5 @@ figure.supxlabel("Unseen sentences, along the direction in which their genders d
 figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
 save(figure, arguments.picture)
 
-audit = unsee.audit(
-    X_test, sensitive_features=test["gender"], result=stages["After"][1], show=test["topic"]
-)
+audit = unsee.audit(X_test, sensitive_features=test["gender"], result=unseen, show=test["topic"])
 print(f"\nWhat probes read if they are trained on the unseen sentences:\n{audit}")

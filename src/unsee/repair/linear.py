@@ -1,6 +1,5 @@
 """Linear models of labels, for vectors."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from unsee.arrays import Floats, Ints
 from unsee.labels import Label, Quantity
+from unsee.process_state import filtering
 
 _FITTED_ROWS = 20_000
 _PRIOR_VARIANCE = 10.0
@@ -33,9 +33,10 @@ class Linear:
         weights, biases = np.zeros((Z.shape[1], n_classes)), np.full(n_classes, _NEVER)
         biases[present] = np.log(counts / len(rows))
         if Z.shape[1] and len(present) > 1:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ConvergenceWarning)
-                warnings.filterwarnings("ignore", "The number of unique classes")
+            with (
+                filtering("ignore", ConvergenceWarning),
+                filtering("ignore", UserWarning, "The number of unique classes"),
+            ):
                 model = LogisticRegression(C=_PRIOR_VARIANCE / Z.shape[1]).fit(Z[rows], codes[rows])
             biases[present] = 0
             own = present[-len(model.coef_) :]
