@@ -98,7 +98,7 @@ for axis, (title, (fitted, unseen)) in zip(axes, stages.items(), strict=True):
     for name, rows, colour in zip(PEOPLE, (~is_male, is_male), HIDDEN_COLOURS, strict=False):
         axis.scatter(along[rows], heights[rows], s=14, color=colour, linewidths=0, label=name)
     axis.set_yticks(range(len(TOPICS)), sorted(TOPICS))
-    axis.set(title=f"{title}: topic read at {accuracy:.0%}", xlim=(-0.4, 0.4))
+    axis.set(title=f"{title}\nTopic read at {accuracy:.0%}", xlim=(-0.4, 0.4))
 figure.supxlabel("Unseen sentences, along the direction in which their genders differ", size=10)
 figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
 save(figure, arguments.picture)

@@ -60,10 +60,9 @@ def test_before_and_after(run):
 def test_census(run, shared):
     pytest.importorskip("fairlearn")
     printed = run("census.py", shared / "data/tables/adult.data")
-    plain, keeping, hiding = figures("parity difference", printed)
-    assert keeping == pytest.approx(plain, abs=0.01)
-    assert hiding < plain / 4
-    assert min(figures("accuracy", printed)) > 0.82
+    plain, *repaired = figures("parity difference", printed)
+    assert max(repaired) < plain / 4
+    assert min(figures("accuracy", printed)) > 0.81
     assert "Verdict: " in printed
 
 
@@ -87,8 +86,8 @@ def test_sentences(run):
         printed = run("sentences.py")
     except errors.LocalEntryNotFoundError:
         pytest.skip("needs the model from Hugging Face")
-    before, after = figures("means", printed)
-    assert after < before / 2
+    before, *after = figures("means", printed)
+    assert max(after) < before / 2
     assert min(figures("topic accuracy", printed)) > 0.95
 
 

@@ -76,8 +76,10 @@ class VectorRepair:
             result[rows] = self.blind.apply(X[rows], frame, own)
         if not (self.noise and frame.basis.size):
             return result
-        rest = frame.rest(frame.standardise(result), frame.context(frame.standardise(X)))
-        return frame.shifted(result, self._blurred(rest, draws) - rest)
+        context = frame.context(frame.standardise(X))
+        rest = self._blurred(frame.rest(frame.standardise(result), context), draws)
+        # What lies outside the span of the fit rows gets no noise, so it is dropped.
+        return frame.shifted(frame.centre + context @ frame.trend * frame.scale, rest)
 
     def context(self, X: Floats) -> Floats:
         """What the repair leaves as it is: the scores of kept labels, and the subgroups."""
