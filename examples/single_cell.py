@@ -17,12 +17,13 @@ arguments = parser.parse_args()
 cells = unsee.read_table(arguments.data)
 X, batch, cell_type = cells.select(r"^X\d+$"), cells["dataset"], cells["cell_type"]
 
-plain, fair = unsee.FairMap(max_leakage=1, random_state=0), unsee.FairMap(random_state=0)
+plain = unsee.FairMap(max_leakage=1, random_state=0)
 # Two batches hold one type each, so mixing all batches would mix the types too.
-# With the type to keep, the batches are mixed inside each type.
+# The map is not told the types: it finds clusters, and mixes the batches inside each.
+fair = unsee.FairMap(keep_clusters=True, random_state=0)
 maps = {
     "Plain map": plain.fit_transform(X),
-    "Batch hidden, type kept": fair.fit_transform(X, cell_type, sensitive_features=batch),
+    "Batch hidden, clusters kept": fair.fit_transform(X, sensitive_features=batch),
 }
 
 for title, points in maps.items():

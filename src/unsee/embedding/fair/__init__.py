@@ -1,1 +1,1 @@
-"""The default map: t-SNE plus forces that mix the groups, with strengths set by dual ascent."""
+"""The default map: t-SNE with a force that mixes the groups, whose positions are then dealt."""

@@ -96,25 +96,37 @@ def fit_map(
     if not is_mixed:
         return FittedMap(Y[np.argsort(order)], 1.0 if hidden else np.nan)
     del graph
-    progress.report("Reseating", 0, 2)
-    scored, bounds = [*hidden, combine(hidden)] if len(hidden) > 1 else hidden, []
-    anchors = Y.copy()
-    for rows in members_of(classes):
-        attributes = [label.codes[order[rows]] for label in scored]
-        Y[rows], bound = reseat(Y[rows], groups[rows], attributes, max_leakage, rng, workers)
-        bounds.append(bound)
+    attributes = [*hidden, combine(hidden)] if len(hidden) > 1 else hidden
+    codes = [label.codes[order] for label in attributes]
+    seats, bound = _reseat_classes(Y, classes, groups, codes, max_leakage, rng, workers)
     progress.report("Reseating", 1, 2)
-    shares = [len(rows) / np.count_nonzero(classes == classes[rows[0]]) for rows in members]
-    polished = workers.run(
-        [
-            partial(polish, Y[rows], own, anchors[rows], share, workers)
-            for rows, own, share in zip(members, own_neighbors, shares, strict=True)
-        ]
-    )
-    Y[np.concatenate(members)] = np.vstack(polished)
-    places = np.argsort(order)
-    strata = combinations([classes[places]])
-    return FittedMap(Y[places], float(np.fmax.reduce(bounds)), strata, clusters)
+    strata, places = combinations([classes]), np.argsort(order)
+    shares = np.bincount(groups)[groups] / np.bincount(strata)[strata]
+    tasks = [
+        partial(polish, seats[rows], own, Y[rows], shares[rows[0]], workers)
+        for rows, own in zip(members, own_neighbors, strict=True)
+    ]
+    seats[np.concatenate(members)] = np.vstack(workers.run(tasks))
+    return FittedMap(seats[places], bound, strata[places], clusters)
+
+
+def _reseat_classes(
+    Y: Floats,
+    classes: Ints,
+    groups: Ints,
+    attributes: Sequence[Ints],
+    max_leakage: float,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> tuple[Floats, float]:
+    """`reseat` inside each kept class, and the worst of their bounds."""
+    progress.report("Reseating", 0, 2)
+    seats, bounds = np.empty_like(Y), []
+    for rows in members_of(classes):
+        own = [codes[rows] for codes in attributes]
+        seats[rows], bound = reseat(Y[rows], groups[rows], own, max_leakage, rng, workers)
+        bounds.append(bound)
+    return seats, float(np.fmax.reduce(bounds))
 
 
 def _check_mixable(hidden: Sequence[Classes], kept: Classes, cause: str) -> None:
