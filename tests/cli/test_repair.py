@@ -61,6 +61,18 @@ def test_a_blind_repair_and_its_model_never_use_the_column(people, run):
     assert Path("again.csv").read_text() == Path("out.csv").read_text()
 
 
+@pytest.mark.parametrize("levels", [["NA", "EU"], ["Yes", "yes"], [" a", " b"], ["", "x"]])
+def test_a_model_from_python_reads_a_file_as_it_read_the_frame(people, run, levels):
+    table = pd.DataFrame({"v": np.where(people.height > 172, *levels), "age": people.age.round()})
+    model = unsee.FairRepair(random_state=0).fit(table, sensitive_features=people.sex)
+    unsee.save(model, "m.unsee")
+    table.assign(sex=people.sex).to_csv("table.csv", index=False)
+    run("apply m.unsee table.csv --out out.parquet")
+    assert (
+        pd.read_parquet("out.parquet").v.tolist() == model.transform(table, people.sex).v.tolist()
+    )
+
+
 def test_parquet_keeps_its_types(people, run):
     table = pl.from_pandas(people).select(
         "sex",
@@ -77,10 +89,12 @@ def test_vectors_say_what_they_cost(people, run):
     X = np.random.default_rng(0).normal(size=(600, 6)) + (people.sex == "M").to_numpy()[:, None]
     np.save("x.npy", X.astype(np.float32))
     command = "repair x.npy --labels people.csv --hide sex --max-leakage 0.6 --no-audit"
-    printed = run(f"{command} --out y.npy").out
+    printed = run(f"{command} --out y.npy --model v.unsee").out
     assert "Repaired as vectors" in printed
     assert "of its 10 nearest" in printed
     result = np.load("y.npy")
     assert result.dtype == np.float32
     assert result[people.sex == "M"].mean() == pytest.approx(result.mean(), abs=0.01)
+    run("apply v.unsee x.npy --labels people.csv --out z.npy")
+    assert np.array_equal(np.load("z.npy"), result)
     assert "cannot hold categories" in run(f"{REPAIR} --out y.npy", status=2).err

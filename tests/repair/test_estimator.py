@@ -65,7 +65,8 @@ def test_every_pandas_type_comes_back():
             "ordered": pd.Categorical(codes, [3, 2, 1, 0, 9], ordered=True),
             "text": pd.array(np.where(codes == 1, None, codes.astype(str)), "string"),
             "mixed": pd.Series(np.array([1, "a", 2.5, None], object)[codes]),
-            "huge": 2**60 + np.ones(1500, int),
+            "huge": 2**60 * (1 + (codes > 1)),
+            "float16": (codes / 3).astype(np.float16),
             "empty": np.nan,
         }
     ).set_axis(np.arange(1500) // 2)
@@ -78,6 +79,21 @@ def test_every_pandas_type_comes_back():
     for name in table:
         assert set(result[name].dropna()) == set(table[name].dropna())
     assert (result.int8 != table.int8).any()
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        pd.Series([True, False, None]),
+        pd.Series(pd.cut([1, 2, 3], 3)),
+        pd.Series(pd.to_datetime(["2020-01-01", "2021-01-01", "2022-01-01"]), dtype="category"),
+    ],
+)
+def test_a_batch_that_lacks_a_category_gets_it_in_its_own_type(levels):
+    table = levels.take(np.where(SEX == "F", 0, 1 + np.arange(1500) % 2)).to_frame("v")
+    model = unsee.FairRepair(random_state=0).fit(table, sensitive_features=SEX)
+    result = model.transform(table[SEX == "F"], SEX[SEX == "F"]).v
+    assert set(map(repr, result.dropna())) == set(map(repr, levels.dropna()))
 
 
 def test_polars_gives_the_same_cells_as_pandas_in_its_own_types(model):

@@ -140,6 +140,31 @@ def test_max_leakage_redraws_cells_where_the_models_fail(monkeypatch):
     assert readability(result, SEX[NEW]) < 0.6
 
 
+@pytest.mark.parametrize(
+    "to_grid",
+    [
+        lambda x: (x / 25).round() * 25,
+        lambda x: (x / 100).round() + 0.99,
+        lambda x: (x / 10).round() / 12,
+        lambda x: np.float32(x).astype(float),
+        lambda x: np.float16(x / 1e3).astype(float),
+    ],
+)
+def test_moved_numbers_stay_on_the_grid_of_their_column(to_grid):
+    rng = np.random.default_rng(0)
+    group = rng.random(12_000) < 0.15
+    x = rng.normal(3e6 + 5e4 * group, 1e5)
+    grid = np.unique(to_grid(np.arange(2.5e6, 3.6e6, 0.25)))
+    result = repaired(pd.DataFrame({"x": to_grid(x)}), group)[1].x.to_numpy()
+    assert np.isin(result.round(6), grid.round(6)).mean() > 0.99
+
+
+def test_a_negative_zero_does_not_survive():
+    table = pd.DataFrame({"x": TABLE.age // 50 * 1.0})
+    table.loc[(SEX == "F") & (table.x == 0), "x"] = -0.0
+    assert not np.signbit(repaired(table, SEX)[1].x).any()
+
+
 def test_many_weak_columns_do_not_add_up():
     rng = np.random.default_rng(0)
     group = rng.random(12_000) < 0.5

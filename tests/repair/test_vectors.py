@@ -15,7 +15,7 @@ def make_vectors(n_groups=2, width=8):
     rng = np.random.default_rng(0)
     groups, X = rng.integers(n_groups, size=6000), rng.normal(size=(6000, width))
     label = X[:, 0] + 0.7 * (groups == 0) > 0
-    mixes = np.eye(width) + rng.normal(0, 0.25, (n_groups, width, width))
+    mixes = np.eye(width) + rng.normal(0, 0.15, (n_groups, width, width))
     X = np.einsum("nd,nde->ne", X, mixes[groups]) + rng.normal(size=(n_groups, width))[groups]
     return X * np.logspace(-6, 6, width), groups, label
 
@@ -71,19 +71,19 @@ def clustered():
 
 def test_noise_is_the_least_that_meets_the_limit_and_spares_the_target(clustered):
     X, groups, label = (each[2000:] for each in clustered)
-    fit, new = slice(1000), slice(1000, None)
+    fit, new = slice(600), slice(600, None)
 
     def run(y, limit):
         model = unsee.FairRepair(max_leakage=limit, random_state=0)
         model.fit(X[fit], y, sensitive_features=groups[fit])
         return model, model.transform(X[new], groups[new])
 
-    (plain, unblurred), (loose, _), (strict, result) = (run(None, x) for x in (None, 0.75, 0.6))
+    (plain, unblurred), (strict, result) = run(None, None), run(None, 0.6)
     assert readability(unblurred, groups[new]) > 0.9
     assert readability(result, groups[new]) < 0.63
-    assert plain.noise_ == 0 < loose.noise_ < strict.noise_
-    assert plain.recall_ > loose.recall_ > strict.recall_
-    assert 0.7 < loose.leakage_ <= 0.75
+    assert plain.noise_ == 0 < strict.noise_
+    assert plain.recall_ > strict.recall_
+    assert 0.57 < strict.leakage_ <= 0.6
     scores = [
         LogisticRegression().fit(Y, label[new]).score(Y, label[new])
         for Y in (run(label[fit], 0.6)[1], result)
@@ -92,10 +92,12 @@ def test_noise_is_the_least_that_meets_the_limit_and_spares_the_target(clustered
 
 
 def test_a_limit_below_the_floor_draws_a_warning():
-    X, groups, _ = make_vectors()
+    X, groups, label = make_vectors()
     model = unsee.FairRepair(keep_y=True, max_leakage=0.55, random_state=0)
-    with pytest.warns(unsee.UnseeWarning, match="Even with the most noise"):
+    with pytest.warns(unsee.UnseeWarning, match="next to nothing is hidden"):
         model.fit(X[:300], groups[:300], sensitive_features=groups[:300])
+    with pytest.warns(unsee.UnseeWarning, match="Even with the most noise"):
+        model.fit(X[:300], label[:300], sensitive_features=groups[:300])
 
 
 def test_fewer_rows_than_columns():

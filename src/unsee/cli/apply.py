@@ -19,6 +19,7 @@ def apply(
     *,
     out: Out,
     id: Annotated[str | None, Parameter(metavar="COL")] = None,
+    labels: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     layout: LayoutOptions = SNIFFED,
@@ -31,6 +32,8 @@ def apply(
         The saved model. Its columns are found in the file by name.
     id
         A column that names the rows, if it is not the one that the model knows.
+    labels
+        A file that holds the hidden columns, matched by ID or else by row.
     """
     from sklearn.pipeline import Pipeline
     from threadpoolctl import threadpool_limits
@@ -44,7 +47,7 @@ def apply(
     from unsee.streaming.cluster import connected
     from unsee.tables.writer import check_output
 
-    check_output(out, file, model)
+    check_output(out, file, model, labels)
     if isinstance(pipeline := load(model), FairRepair):
         method, recipe = pipeline, pipeline.recipe
     elif isinstance(pipeline, Pipeline):
@@ -61,7 +64,7 @@ def apply(
     groups = list(method.used_groups)
     with showing_progress(), connected(scheduler) as client, threadpool_limits(jobs):
         report("Reading", 0, 1)
-        scan = scan_like(file, recipe, read_options(layout), id=id, hide=groups)
+        scan = scan_like(file, recipe, read_options(layout), id=id, hide=groups, labels=labels)
         scan.client = client
         print_reading(scan)
         if groups and not scan.roles.hidden:

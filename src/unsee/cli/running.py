@@ -16,7 +16,14 @@ from unsee.auditing.result import Audit
 from unsee.auditing.run import audit_result, audit_transformer, with_kept_clusters
 from unsee.cli.audit_output import check_outputs, write_audit
 from unsee.cli.options import AuditOutputs, ColumnOptions, FitOptions, LayoutOptions, ReadingOptions
-from unsee.cli.repairing import as_table, audited_width, check_format, write_repaired
+from unsee.cli.repairing import (
+    as_table,
+    audited_width,
+    check_format,
+    describe_contents,
+    describe_repair,
+    write_repaired,
+)
 from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError, UnseeError
 from unsee.estimators.base import Method
@@ -66,6 +73,7 @@ def run_method(
             scan.client = client
             function = _fit(method, scan, fit.out)
             done = [write_result(method, scan, function, fit.out), *method.describe_fit()]
+            done += describe_repair(method) if isinstance(method, FairRepair) else ()
         if method.traits.output == "map" and scan.n_fitted < scan.n_rows:
             print_note(f"The map is fitted on {scan.n_fitted:,} rows. The rest are placed in it.")
         if fit.model is not None:
@@ -158,7 +166,7 @@ def _fit(method: Method, scan: Scan, out: Path) -> ChunkFunction:
 def _save(method: Method, scan: Scan, path: Path) -> None:
     if isinstance(method, FairRepair):
         save(method, path)
-        caution = f" {method.describe_contents()}"
+        caution = f" {describe_contents(method)}"
     else:
         encoder = encoder_of(scan.recipe, scan.table.names)
         save(Pipeline([("encoder", encoder), ("model", method)]), path)

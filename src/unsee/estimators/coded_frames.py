@@ -1,7 +1,8 @@
 """A caller's data frame or array as a matrix of numbers and codes, and back to its own types."""
 
+import json
 from collections import Counter
-from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from unsee.tables.columns import Categories
 from unsee.tables.encoding import Encoding
 from unsee.tables.formats.typed import from_numpy, numbered
 from unsee.tables.screening import why_no_feature
-from unsee.tables.spelling import as_text, tidy
+from unsee.tables.spelling import as_text
 from unsee.tables.table import unique_names
 from unsee.validation import as_gappy_matrix
 
@@ -69,7 +70,8 @@ def encode(encoding: Encoding, X: Any) -> Floats:
     for part, (_, column), out in zip(encoding.parts, frames.columns(X), matrix.T, strict=True):
         series = _as_polars(column, part.column)
         if isinstance(part, Codes):
-            out[:] = _codes(part, as_text(series))
+            out[:] = part.read(texts := as_text(series))
+            part.warn(texts.filter(out == len(part.levels)))
         elif series.dtype.is_numeric() or series.null_count() == len(series):
             out[:] = series.cast(pl.Float64).to_numpy()
         else:
@@ -95,11 +97,13 @@ def decode(encoding: Encoding, X: Any, before: Floats, after: Floats, *, as_floa
         series = _as_polars(column, part.column)
         if isinstance(part, Codes):
             texts = part.decode(new)
-            own = _pandas_categories(column, part.levels, old, new) if is_pandas else None
+            own = _pandas_categories(column, part, old, new) if is_pandas else None
             found.append(own if is_pandas else _polars_categories(texts, series.dtype).alias(name))
         else:
-            numbers = _numbers(series, old, new, as_floats)
-            found.append(_pandas_numbers(column, numbers) if is_pandas else numbers.alias(name))
+            numbers = _numbers(series.dtype, new, as_floats)
+            found.append(
+                _pandas_numbers(column.dtype, numbers) if is_pandas else numbers.alias(name)
+            )
     if not is_pandas:
         return pl.DataFrame(found)
     return type(X)(dict(enumerate(found)), index=X.index).set_axis(X.columns, axis=1)
@@ -107,7 +111,8 @@ def decode(encoding: Encoding, X: Any, before: Floats, after: Floats, *, as_floa
 
 def _as_polars(column: Any, name: str) -> pl.Series:
     if native.is_pandas_like_series(column):
-        column = column.infer_objects()
+        is_decimal = native.get_pandas().api.types.infer_dtype(column) == "decimal"
+        column = column.astype(float) if is_decimal else column.infer_objects()
         if column.dtype.kind in "mM":
             raise _unusable(name, "dates")
     series = frames.to_polars(column, from_numpy)
@@ -123,35 +128,21 @@ def _unusable(name: str, why: str) -> InputError:
     return InputError(f"Column {name!r} holds {found}, which cannot be repaired. {_UNUSABLE[why]}")
 
 
-def _codes(part: Codes, texts: pl.Series) -> Floats:
-    """A text that is no level as it stands is read as a file's cell is."""
-    distinct = texts.drop_nulls().unique().sort()
-    is_level = distinct.is_in(pl.Series(part.levels, dtype=pl.String).implode())
-    spelled = distinct.zip_with(is_level, tidy(distinct))
-    codes = np.where(spelled.is_null(), np.nan, part.look_up(spelled.fill_null("").to_list()))
-    part.warn(distinct.filter(codes == len(part.levels)).to_list())
-    found = texts.replace_strict(distinct, pl.Series(codes), default=None, return_dtype=pl.Float64)
-    return found.cast(pl.Float64).to_numpy()
-
-
-def _numbers(series: pl.Series, old: Floats, new: Floats, as_floats: bool) -> pl.Series:
-    """Cells that did not change are the caller's own, so that large integers stay exact."""
-    floats = pl.Series(new, nan_to_null=True)
-    if series.dtype.is_float():
-        return floats.cast(series.dtype)
-    if as_floats or not series.dtype.is_numeric():
+def _numbers(dtype: pl.DataType, values: Floats, as_floats: bool) -> pl.Series:
+    """Every cell comes from its float, so that those which changed have no other precision."""
+    floats = pl.Series(values, nan_to_null=True)
+    if not dtype.is_numeric() or (as_floats and not dtype.is_float()):
         return floats
-    is_same = pl.Series(old == new)
-    cast = series.zip_with(is_same, floats.cast(series.dtype, strict=False))
-    is_exact = cast.cast(pl.Float64).eq_missing(floats).all() or series.dtype.is_decimal()
-    return cast if is_exact else floats
+    cast = floats.cast(dtype, strict=False)
+    is_exact = cast.cast(pl.Float64).eq_missing(floats).all() or not dtype.is_integer()
+    return cast if is_exact and cast.null_count() == floats.null_count() else floats
 
 
-def _pandas_numbers(column: Any, numbers: pl.Series) -> Any:
-    is_nullable = hasattr(column.dtype, "numpy_dtype")
-    if is_nullable and numbers.dtype.is_float() == (column.dtype.kind == "f"):
-        return native.get_pandas().array(numbers.to_list(), column.dtype)
-    return numbers.to_numpy(writable=True)
+def _pandas_numbers(dtype: Any, numbers: pl.Series) -> Any:
+    if hasattr(dtype, "numpy_dtype") and numbers.dtype.is_float() == (dtype.kind == "f"):
+        return native.get_pandas().array(numbers.to_list(), dtype)
+    values = numbers.to_numpy(writable=True)
+    return values.astype(dtype) if isinstance(dtype, np.dtype) and dtype.kind == "f" else values
 
 
 def _polars_categories(texts: pl.Series, dtype: pl.DataType) -> pl.Series:
@@ -165,22 +156,34 @@ def _polars_categories(texts: pl.Series, dtype: pl.DataType) -> pl.Series:
     return cast if cast.null_count() == texts.null_count() else texts
 
 
-def _pandas_categories(column: Any, levels: Sequence[str], old: Floats, new: Floats) -> Any:
+def _pandas_categories(column: Any, part: Codes, old: Floats, new: Floats) -> Any:
     """Each level as this column spells it, so that changed cells look like the others."""
-    pandas, dtype = native.get_pandas(), column.dtype
-    kind = (dtype.categories.dtype if frames.is_categorical(column) else dtype).kind
-    parse: Any = {"b": "true".__eq__, "i": int, "u": int, "f": float}.get(kind, str)
-    try:
-        values = np.array([*map(parse, levels), None], object)
-    except ValueError:
-        values, dtype = np.array([*levels, None], object), object
-    present, rows = np.unique(np.nan_to_num(old, nan=len(levels)), return_index=True)
-    rows = rows[present < len(levels)]
-    values[present[: len(rows)].astype(int)] = column.iloc[rows].astype(object).to_numpy()
-    codes = np.nan_to_num(new, nan=len(levels)).astype(int)
-    if isinstance(dtype, pandas.CategoricalDtype):
-        extra = [v for v in values[np.unique(codes)] if v is not None and v not in dtype.categories]
+    pandas, dtype, missing = native.get_pandas(), column.dtype, len(part.levels)
+    present, rows = np.unique(np.nan_to_num(old, nan=missing), return_index=True)
+    samples = column.iloc[rows[present < missing]]
+    if is_typed := isinstance(dtype, pandas.CategoricalDtype):
+        samples = pandas.concat([pandas.Series(dtype.categories, dtype=dtype), samples])
+    is_text = all(isinstance(value, str) for value in samples) and dtype.kind not in "biuf"
+    values = np.array([*(part.levels if is_text else map(_literal, part.levels)), None], object)
+    for code, value in zip(part.read(as_text(_as_polars(samples, ""))), samples, strict=True):
+        if code < missing:
+            values[int(code)] = value
+    codes = np.nan_to_num(new, nan=missing).astype(int)
+    used = [value for value in values[np.unique(codes)] if value is not None]
+    if any(isinstance(v, str) for v in used) and not any(isinstance(v, str) for v in samples):
+        values = np.array([*part.levels, None], object)
+        dtype = dtype if is_text and not is_typed else object
+    elif is_typed:
+        extra = [value for value in used if value not in dtype.categories]
         dtype = column.cat.add_categories(extra).dtype if extra else dtype
-    elif isinstance(dtype, np.dtype) and kind in "biu" and (codes == len(levels)).any():
+    elif isinstance(dtype, np.dtype) and dtype.kind in "biu" and (codes == missing).any():
         dtype = object
     return pandas.Series(values[codes], index=column.index, dtype=dtype)
+
+
+def _literal(text: str) -> Any:
+    """The truth value or number that a level names, or else its text."""
+    with suppress(ValueError):
+        if isinstance(value := json.loads(text), int | float):
+            return value
+    return text

@@ -18,10 +18,9 @@ from unsee.estimators.groups import as_groups, recode_groups
 from unsee.estimators.inputs import check_columns, read_roles, warn_of_indexes
 from unsee.frames import column_names
 from unsee.labels import Classes, check_varies, read_labels
-from unsee.messages import listed, option
 from unsee.parallel import Workers
 from unsee.repair.draws import Draws
-from unsee.repair.fitting import KINDS, N_NEIGHBORS, Repair, choose_kind, fit_repair
+from unsee.repair.fitting import KINDS, Repair, choose_kind, fit_repair
 from unsee.repair.groups import find_combinations, group_codes
 from unsee.repair.table import TableRepair
 from unsee.repair.task import Task
@@ -216,39 +215,6 @@ class FairRepair(OneToOneFeatureMixin, Method):
         groups = recode_groups(chunk.labels.hidden, self._codings, len(chunk.X))
         return self._apply(chunk.X, chunk.numbers, groups).astype(chunk.X.dtype, copy=False)
 
-    def describe_fit(self) -> Iterator[str]:
-        yield from super().describe_fit()
-        if self.kind_ == "table":
-            shares = sorted(self.changed_.items(), key=lambda item: -item[1])
-            yield (
-                f"Repaired as a table. {np.mean(list(self.changed_.values())):.0%} of the cells "
-                f"changed: {', '.join(f'{name} {share:.0%}' for name, share in shares)}."
-            )
-            yield "A repaired cell is no fact about its row, and this is no anonymisation."
-        else:
-            yield f"Repaired as vectors. To change few cells, add {option('kind', 'table')}."
-        if self.leakage_ is not None:
-            noise = f"{self.noise_:.2f} standard deviations of noise were added"
-            noise = (
-                f"{self.noise_:.0%} of the cells were redrawn" if self.kind_ == "table" else noise
-            )
-            yield f"To meet the limit, {noise}. Held-out rows then leaked at {self.leakage_:.2f}."
-        if self.recall_ is not None:
-            yield f"A row keeps {self.recall_:.0%} of its {N_NEIGHBORS} nearest in its own group."
-        if self.leakage_floor_ >= 0.51:
-            hidden = listed([label.name for label in self._codings])
-            yield f"The kept labels or subgroups reveal {hidden} at {self.leakage_floor_:.2f}."
-        if not (self.blind or self._repair.uses_groups):
-            yield "The features do not tell a row's subgroup, so that is hidden too."
-
-    def describe_contents(self) -> str:
-        """A sentence on what a saved model holds of the data."""
-        is_table = self.kind_ == "table"
-        held = "each column's values, even rare ones," if is_table else "means and covariances,"
-        return (
-            f"It holds no rows, but {held} and a classifier of the groups. Guard it like the data."
-        )
-
     def check_state(self) -> Iterator[bool]:
         yield from self._recipe.check()
         encoding = self._recipe.encoding
@@ -284,14 +250,9 @@ class FairRepair(OneToOneFeatureMixin, Method):
         with Workers(self.n_jobs) as workers:
             fitted = fit_repair(rows.X, rows.numbers, is_ordered, task, kind, limit, rng, workers)
         self._codings = tuple(label.select(slice(0)) for label in hidden)
-        self._repair, self._secret, self._combinations = (
-            fitted.repair,
-            fitted.secret,
-            task.combinations,
-        )
-        self.changed_ = dict(
-            zip(self._recipe.encoding.columns, fitted.changed.tolist(), strict=True)
-        )
+        self._repair, self._secret = fitted.repair, fitted.secret
+        self._combinations, names = task.combinations, self._recipe.encoding.columns
+        self.changed_ = dict(zip(names, fitted.changed.tolist(), strict=True))
         self.recall_, self.noise_, self.leakage_ = fitted.recall, fitted.noise, fitted.leakage
         self.leakage_floor_ = fitted.floor
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from unsee.errors import InputError, UnseeWarning
 from unsee.labels import MISSING, Classes, Label, as_classes, recode
+from unsee.messages import counted
 
 _MAX_BINS = 10
 _ROWS_PER_BIN = 50
@@ -27,8 +28,8 @@ def recode_groups(
     names = [coding.name for coding in codings]
     if len(labels) != len(codings):
         raise InputError(
-            f"sensitive_features has {len(labels)} columns, but the fit hid {len(codings)}: "
-            f"{', '.join(names) or 'none'}. Give the same ones, or none."
+            f"sensitive_features has {counted(len(labels), 'column')}, but the fit hid "
+            f"{len(codings)}: {', '.join(names) or 'none'}. Give the same ones, or none."
         )
     by_name = {label.name: label for label in labels}
     if len(by_name) == len(labels) and by_name.keys() == set(names):

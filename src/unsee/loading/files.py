@@ -111,6 +111,7 @@ def scan_like(
     *,
     id: str | None = None,
     hide: Sequence[str] = (),
+    labels: Path | None = None,
 ) -> Scan:
     """Survey `file` for an encoding that was fitted before. The `hide` columns may be absent."""
     is_narrow = len({vector_of(name) or name for name in recipe.encoding.columns}) == 1
@@ -124,6 +125,8 @@ def scan_like(
             raise InputError(
                 f"{id!r} is hidden, so it is never written. Give {option('id')} another column."
             )
+        if labels is not None and hide:
+            table = _with_labels(table, labels, hide, (), id)
         copied = [name for name in map(table.look_up, recipe.copied) if name and name != id]
         hidden = table.find_all(hide) if all(map(table.look_up, hide)) else []
         columns = survey(table, list(dict.fromkeys([*kinds, *copied, *hidden])), kinds)

@@ -19,6 +19,7 @@ _MIN_ROWS = 8
 _MAX_REFINEMENT = 16
 _MAX_DECIMALS = 10
 _USUAL = 0.98
+_NEAR_GAPS, _REACH = 64, 4
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,10 @@ class Bins:
         positions = (self.sizes.cumsum() - self.sizes)[codes] + uniforms * self.sizes[codes]
         places = np.append(order, len(order))[np.searchsorted(ends, positions, "right")]
         values = np.append(self.values, np.nan)[places]
-        near = values + (2 * (positions % 1) - 1) * (reach := self._reach[places])
-        near = near if self.decimals is None else np.round(near, self.decimals)
-        return np.where(reach > 0, near + 0.0, values)  # Adding 0 turns −0 into 0.
+        if self.is_ordered and len(self.values) > 2:
+            rows = np.flatnonzero(np.append(self.counts, 0)[places] == 1)
+            values[rows] = self._near(places[rows], positions[rows] % 1)
+        return values
 
     def check(self) -> Iterator[bool]:
         """Conditions that the bins of every fit meet."""
@@ -118,14 +120,23 @@ class Bins:
         order = np.argsort(self.codes, kind="stable")
         return order, self.counts[order].cumsum()
 
-    @cached_property
-    def _reach(self) -> Floats:
-        """How far a draw may lie from each value: for a single number, to its nearer neighbour."""
-        reach = np.zeros(len(self.values) + 1)
-        if self.is_ordered and len(self.values) > 2:
-            gaps = np.diff(self.values / 2)
-            reach[1:-2] = 2 * np.minimum(gaps[:-1], gaps[1:]) * (self.counts[1:-1] == 1)
-        return reach
+    def _near(self, places: Ints, uniforms: Floats) -> Floats:
+        """Each of some values, plus one gap between values near it, less another.
+
+        That stays on any grid that the column has, such as multiples of 250 or prices in .99.
+        """
+        values, width = self.values, min(_NEAR_GAPS, len(self.values) - 1)
+        first, offset = np.divmod((uniforms * width * (width - 1)).astype(int), width - 1)
+        start = np.clip(places - width // 2, 0, len(values) - 1 - width)
+        with np.errstate(over="ignore", invalid="ignore"):
+            gaps = np.diff(values)
+            near = values[places] + gaps[start + first] - gaps[start + (first + offset + 1) % width]
+            near = near if self.decimals is None else np.round(near, self.decimals)
+            near = near.astype(np.float32) if _is_single(values) else near
+        low, high = (
+            values[np.clip(places + step, 0, len(values) - 1)] for step in (-_REACH, _REACH)
+        )
+        return np.where((low < near) & (near < high), near, values[places])
 
 
 def _quantile_codes(counts: Ints, n_quantiles: int) -> Ints:
@@ -149,12 +160,16 @@ def _category_codes(counts: Ints) -> Ints:
     return np.where(is_own, is_own.cumsum() - 1, is_own.sum())
 
 
+def _is_single(values: Floats) -> bool:
+    """Whether these are fractions that came from float32."""
+    return bool((values == values.astype(np.float32)).all() and (values % 1).any())
+
+
 def _decimals(values: Floats) -> int | None:
     """The fewest decimals that nearly all of the values need: −2 for hundreds."""
     values = values[values != 0].astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
-        is_single = (values == values.astype(np.float32)).all() and (values % 1).any()
-        tolerance = np.finfo(np.float32 if is_single else np.float64).eps
+        tolerance = np.finfo(np.float32 if _is_single(values) else np.float64).eps
         for decimals in range(-_MAX_DECIMALS, _MAX_DECIMALS + 1):
             is_round = np.isclose(np.round(values, decimals), values, tolerance, 0)
             if is_round.sum() >= _USUAL * len(values):

@@ -28,6 +28,7 @@ _WIDE = 32
 _FEW_VALUES, _DISCRETE_SHARE = 50, 0.25
 _MEASURED_ROWS, _RECALLED_ROWS = 20_000, 2000
 _MIN_TUNED_ROWS = 100
+_GIVEN_AWAY = 0.95
 _MARGIN = 0.01
 """Tuning aims this far below the limit: about one standard error of its own measurement."""
 
@@ -107,7 +108,14 @@ def fit_repair(
         changed=((before != after) & ~(np.isnan(before) & np.isnan(after))).mean(axis=0),
         recall=_recall(before, after, groups) if kind == "vectors" else None,
     )
-    if tuning and max_leakage and tuning.leakage > max_leakage:
+    if fitted.floor > _GIVEN_AWAY:
+        warnings.warn(
+            f"What predicts the kept labels or subgroups reveals the group at {fitted.floor:.2f}, "
+            "so next to nothing is hidden. Keep less, or name other subgroups.",
+            UnseeWarning,
+            stacklevel=2,
+        )
+    elif tuning and max_leakage and tuning.leakage > max_leakage:
         warnings.warn(
             f"Even with the most noise, held-out rows leak at {tuning.leakage:.2f}, above the "
             f"limit of {max_leakage:g}. Raise the limit, keep less, or fit on more rows.",

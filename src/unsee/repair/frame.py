@@ -58,8 +58,9 @@ class Frame:
 def fit_frame(X: Floats, task: Task) -> tuple[Frame, Task]:
     """The frame, and the task as it can be done."""
     unit = np.abs(X).max(axis=0) + 1e-300  # Squares would overflow or vanish.
-    centre, spread = (X / unit).mean(axis=0) * unit, (X / unit).std(axis=0) * unit
-    scale = np.where(X.min(axis=0) < X.max(axis=0), spread, 1.0)
+    is_constant = X.min(axis=0) == X.max(axis=0)
+    centre = np.where(is_constant, X[0], (X / unit).mean(axis=0) * unit)
+    scale = np.where(is_constant, 1.0, (X / unit).std(axis=0) * unit)
     Z, subgroups, empty = (X - centre) / scale, None, np.empty(0)
     if within := task.subgroups:
         subgroups = Linear.fit(Z, within.codes, len(within.names))
@@ -76,6 +77,7 @@ def fit_frame(X: Floats, task: Task) -> tuple[Frame, Task]:
         squares, basis = lengths**2, axes.T
     else:
         squares, basis = np.linalg.eigh(rest.T @ rest)
+    basis[is_constant] = 0
     varies = squares > _RANK_TOLERANCE * len(Z)
     return replace(
         frame, trend=trend, basis=basis[:, varies], variances=squares[varies] / len(Z)

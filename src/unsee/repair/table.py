@@ -121,7 +121,7 @@ class TableRepair:
             rows = np.flatnonzero(is_new | (after[:, place] == bins.pooled))
             uniforms = draws.select(rows).split(place).uniform(1)[:, 0]
             result[rows, place] = bins.draw(after[rows, place], uniforms)
-        return result
+        return result + 0.0  # Turns −0 into 0, since only cells that stayed could have it.
 
     def context(self, X: Floats) -> Floats:
         """What the repair leaves as it is: the predictions of kept labels, and the subgroups."""

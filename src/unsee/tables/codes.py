@@ -3,16 +3,17 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from unsee.arrays import Floats, Ints
+from unsee.arrays import Floats
 from unsee.errors import UnseeWarning
-from unsee.labels import MISSING
 from unsee.messages import listed
 from unsee.tables.columns import Categories, Column, Numbers
 from unsee.tables.encoding import Encoding, OneHot, Scaling
+from unsee.tables.spelling import as_text, tidy, value_key
 from unsee.tables.table import CellChunk
 
 EXACT = 2**53
@@ -46,25 +47,40 @@ class Codes(OneHot):
     def feature_names(self) -> list[str]:
         return [self.column]
 
-    def look_up(self, texts: Sequence[str]) -> Ints:
-        found = self._features(texts)
-        return np.where(found == MISSING, len(self.levels), found)
+    def read(self, texts: pl.Series) -> Floats:
+        """The code of each text: of the level that it is, or else is once both are tidied."""
+        distinct = (
+            (texts := texts.fill_null("") if "" in self.levels else texts).unique().drop_nulls()
+        )
+        exact, loose = self._places
+        codes = [
+            exact.get(text, np.nan if tidied is None else loose.get(value_key(tidied), len(exact)))
+            for text, tidied in zip(distinct, tidy(distinct), strict=True)
+        ]
+        found = texts.replace_strict(distinct, pl.Series(codes, dtype=pl.Float64), default=None)
+        return found.cast(pl.Float64).to_numpy()
 
     def encode(self, column: Categories, chunk: CellChunk, out: Floats) -> None:
-        out[:, 0] = np.append(self.look_up(column.levels), np.nan)[column.codes(chunk)]
+        out[:, 0] = self.read(as_text(chunk.cells[column.name]))
 
     def warn_of_unseen(self, column: Categories) -> None:
-        is_unseen = self.look_up(column.levels) == len(self.levels)
-        self.warn([level for level, flag in zip(column.levels, is_unseen, strict=True) if flag])
+        texts = pl.Series(list(column.tally), dtype=pl.String)
+        self.warn(texts.filter(self.read(texts) == len(self.levels)))
 
-    def warn(self, unseen: Sequence[str]) -> None:
-        if unseen:
+    def warn(self, unseen: pl.Series) -> None:
+        if len(unseen):
             warnings.warn(
-                f"Column {self.column!r} holds {listed(list(map(repr, unseen)))}, which the model "
-                "has not seen and replaces. If that matters, fit on data that include them.",
+                f"Column {self.column!r} holds {listed(sorted(map(repr, unseen.unique())))}, which "
+                "the model has not seen and replaces. If that matters, fit on data with them.",
                 UnseeWarning,
                 stacklevel=2,
             )
+
+    @cached_property
+    def _places(self) -> tuple[dict[str, int], dict[str, int]]:
+        tidied = tidy(pl.Series(self.levels, dtype=pl.String))
+        loose = {value_key(text): code for code, text in enumerate(tidied) if text is not None}
+        return {level: code for code, level in enumerate(self.levels)}, loose
 
     def decode(self, codes: Floats) -> pl.Series:
         """The text of each code. One that is not among the levels is missing."""
@@ -101,7 +117,7 @@ def to_columns(
         else:
             series = pl.Series(part.column, own, nan_to_null=True)
             limits = part.limits if isinstance(part, Verbatim) else ()
-            if dtype.is_float():
+            if dtype.is_float() or dtype.is_decimal():
                 series = series.cast(dtype)
             elif limits and _fits_integers(column):
                 holds = (
