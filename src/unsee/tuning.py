@@ -24,7 +24,7 @@ _WEIGHTS = ("tau_within", "tau_between", "beta", "gamma", "omega")
 
 @dataclass(frozen=True, eq=False)
 class TradeOff:
-    """One map on the curve: the `embedding` that reached `leakage` when asked for `max_leakage`.
+    """One map on the curve: the `embedding` for `max_leakage`, and the bound on its `leakage`.
 
     `neighbor_recall` is that metric among all rows, and `group_recall` the same inside each group.
     """
@@ -63,7 +63,7 @@ def trade_off(
     curve = []
     for limit in limits:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UnseeWarning)  # The curve has the leakage reached.
+            warnings.simplefilter("ignore", UnseeWarning)  # Each fit would repeat the others.
             fitted = clone(model).set_params(max_leakage=limit)
             Y = fitted.fit_transform(X, y, sensitive_features=sensitive_features)
         recalls = neighbor_recall(X, Y), neighbor_recall(X, Y, sensitive_features)

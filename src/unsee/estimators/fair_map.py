@@ -165,6 +165,7 @@ class FairMap(NeighborMap, Method):
         atlas, n_rows = self._atlas, len(self.embedding_)
         yield atlas.Y.shape == self.embedding_.shape and 0 <= atlas.scatter < np.inf
         yield atlas.groups.shape == (n_rows, len(self._codings))
+        yield type(atlas) is Atlas or len(self._codings) > 0
         for codes in (self.clusters_, getattr(atlas, "strata", None)):
             yield codes is None or (
                 codes.shape == (n_rows,) and 0 <= codes.min() <= codes.max() < n_rows
