@@ -68,7 +68,7 @@ def audit_transformer(
     if isinstance(steps[-1], FairMap) and steps[-1].keep_clusters:
         with quietly():
             Y = refitter.fit_all(model := clone(transformer))
-        data = with_kept_clusters(data, leaves(model)[-1], Y)
+        data = with_kept_clusters(data, leaves(model)[-1], Y.X if isinstance(Y, Features) else Y)
     if refitter.places_new_rows:
         folds = folds_of_transformer(data, refitter.refit)
         return _audit(data, folds, f"{name}, refitted without the tested rows", n_jobs)
