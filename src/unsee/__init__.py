@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from unsee.estimators.nerv import ConditionalNeRV, FairNeRV, NeRV
     from unsee.estimators.table_encoder import TableEncoder
     from unsee.modelfile import load, save
+    from unsee.segmenting.finding import segments
+    from unsee.segmenting.result import Segments
     from unsee.tables.frame import read_table
 
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "ImpossibleError",
     "InputError",
     "NeRV",
+    "Segments",
     "TableEncoder",
     "UnseeError",
     "UnseeWarning",
@@ -41,6 +44,7 @@ __all__ = [
     "metrics",
     "read_table",
     "save",
+    "segments",
     "tuning",
 ]
 
@@ -53,6 +57,8 @@ _HOMES = {
     "estimators.nerv": ["ConditionalNeRV", "FairNeRV", "NeRV"],
     "estimators.table_encoder": ["TableEncoder"],
     "modelfile": ["load", "save"],
+    "segmenting.finding": ["segments"],
+    "segmenting.result": ["Segments"],
     "tables.frame": ["read_table"],
 }
 

@@ -1,12 +1,15 @@
 """A fitted map as a figure."""
 
 import numpy as np
+import polars as pl
 import pytest
+from scipy.spatial.distance import pdist
 from sklearn.exceptions import NotFittedError
 
 import unsee
 from unsee.labels import Classes
 from unsee.plotting.colors import RARE, class_colors
+from unsee.plotting.labels import spread
 from unsee.plotting.scatter import plot_map
 
 
@@ -37,3 +40,21 @@ def test_past_the_palette_only_the_rarest_classes_share_a_colour():
 def test_an_unfitted_map_cannot_be_plotted():
     with pytest.raises(NotFittedError):
         unsee.FairMap().plot()
+
+
+def test_segments_colour_the_rows_and_are_named_on_their_own_rows():
+    X, _, _ = unsee.datasets.make_syn(300)
+    found = unsee.segments(X[:, 3:], pl.DataFrame(X[:, 3:], ["<a>", "<b>"]))
+    figure = plot_map(X[:, 3:], segments=found)
+    assert np.array_equal(figure.data[0].marker.color, found.labels[figure.data[0].customdata])
+    names = figure.layout.annotations
+    assert found.assign([[name.x, name.y] for name in names]).tolist() == [0, 1, 2]
+    assert all("&lt;" in name.text for name in names)
+    with pytest.raises(unsee.InputError, match="segments of this map"):
+        plot_map(X[:9], segments=found)
+
+
+def test_names_on_one_spot_are_moved_apart_inside_the_frame():
+    placed = spread(np.zeros((6, 2)), np.full((6, 2), [80, 20]), [400, 300])
+    assert (placed >= [40, 10]).all()
+    assert pdist(placed / [80, 20], "chebyshev").min() >= 1

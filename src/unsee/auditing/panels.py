@@ -3,39 +3,42 @@
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from unsee.arrays import Floats
+from unsee.arrays import Floats, Ints
 from unsee.estimators.fair_map import FairMap
+from unsee.labels import Label, Quantity
 from unsee.probing.data import AuditData
 from unsee.probing.features import Features
 from unsee.probing.findings import Region
 from unsee.probing.refitting import quietly
 from unsee.probing.task import robustly_scaled
 from unsee.progress import report
-from unsee.report.gallery import Gallery, Panel
+from unsee.report.gallery import Panel
 
 _MAX_DRAWN_ROWS = 50_000
-_MAX_REDUCED_ROWS = 5000
+_MAX_REDUCED_CELLS, _MIN_REDUCED_ROWS = 2**23, 5000
 
 
-def make_gallery(
+def make_panels(
     data: AuditData, result: Features | None, regions: list[Region], *, is_map: bool
-) -> Gallery:
-    """The input beside the result, or the data alone if it was audited as it stands.
+) -> tuple[Ints, list[Panel]]:
+    """Some rows in random order, and maps of them.
 
+    The input is set beside the result, unless the data was audited as it stands.
     A map is set beside a plain map. Other wide data is shown by its principal components.
     """
     report("Drawing the report", 0, 1)
     tables = (
         {"Data": data.features} if result is None else {"Before": data.features, "After": result}
     )
-    rows = np.random.default_rng(data.seed).permutation(len(data.X))
+    width = max(features.X.shape[1] for features in tables.values())
+    size = np.clip(_MAX_REDUCED_CELLS // width, _MIN_REDUCED_ROWS, _MAX_DRAWN_ROWS)
+    rows = np.random.default_rng(data.seed).permutation(len(data.X))[:size]
     panels = []
     for title, features in tables.items():
         table, n_axes, boxes = features.X, features.X.shape[1], []
-        sample = table[rows[:_MAX_REDUCED_ROWS]]
-        sample = robustly_scaled(sample) if features.is_table else sample
+        sample = robustly_scaled(table[rows]) if features.is_table else table[rows]
         if n_axes > 1 and features.is_low_dimensional:
-            Y, boxes = table[rows[:_MAX_DRAWN_ROWS], :2], [] if title == "Before" else regions
+            Y, boxes = table[rows, :2], [] if title == "Before" else regions
             what = "The audited map" if title == "After" and is_map else "As given"
             what += ", on its first two axes" if n_axes > 2 else ""
         elif is_map:
@@ -46,7 +49,14 @@ def make_gallery(
             what = "The first two principal components"
         shown = f"; a sample of {len(Y):,} rows" if len(Y) < len(table) else ""
         panels.append(Panel(title, f"{what}{shown}.", Y, boxes))
-    return Gallery(rows[: max(len(panel.Y) for panel in panels)], panels)
+    return rows, panels
+
+
+def feature_columns(features: Features) -> list[Label]:
+    """The input's columns as far as the audit knows them: a table's cells, or single features."""
+    single = (column for column in features.columns if len(column.features) == 1)
+    numbers = (Quantity(column.name, features.X[:, column.features[0]]) for column in single)
+    return list(features.cells.values() or numbers)
 
 
 def plain_map(X: Floats, n_axes: int, seed: int) -> Floats:

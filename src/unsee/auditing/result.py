@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from unsee.labels import Label
 from unsee.messages import printable
 from unsee.probing.data import AuditData
 from unsee.probing.features import Features
@@ -14,6 +15,7 @@ from unsee.probing.findings import Conclusion, Measurements, Verdict
 from unsee.probing.rules import least_limit
 from unsee.report.distributions import compare_columns
 from unsee.report.text import prose_lines, table_lines
+from unsee.segmenting.result import Segments, check_segments, columns_of
 from unsee.tables.writer import check_writable, replacing
 from unsee.validation import check_flag
 
@@ -46,14 +48,19 @@ class Audit:
         """Every figure and sentence, in JSON's types. It holds nothing about single rows."""
         return json.loads(json.dumps(asdict(self._conclusion) | asdict(self._found)))
 
-    def to_html(self, path: str | PathLike[str], *, rows: bool = True) -> None:
+    def to_html(
+        self, path: str | PathLike[str], *, rows: bool = True, segments: Segments | None = None
+    ) -> None:
         """Write the report as one offline file.
 
-        It contains the hidden value of each row that its maps show. `rows=False` leaves out the
-        maps, and with them all row-level data.
+        It contains the cells of each row that its maps show, hidden values included. `rows=False`
+        leaves out all row-level data, and draws the maps as densities. `segments`, from
+        `unsee.segments`, are named on the map, and their table's columns can be explored.
         """
         check_writable(Path(path))
-        write_text(Path(path), as_page(self, rows=check_flag("rows", rows)))
+        if segments is not None:
+            check_segments(segments, len(self._data.X))
+        write_text(Path(path), as_page(self, rows=check_flag("rows", rows), segments=segments))
 
     def __repr__(self) -> str:
         tables, prose = as_lines(self)
@@ -82,13 +89,23 @@ def as_page(
     rows: bool,
     settings: Mapping[str, Any] | None = None,
     reading: Sequence[str] = (),
+    columns: Sequence[Label] | None = None,
+    segments: Segments | None = None,
 ) -> str:
-    """The report, with a command's own `settings` and its account of `reading` the file."""
-    from unsee.auditing.panels import make_gallery
+    """The report, with a command's own `settings` and its account of `reading` the file.
+
+    `columns` are the input's, in their own units. By default they are those of the `segments`, or
+    else of the audited data.
+    """
+    from unsee.auditing.panels import feature_columns, make_panels
+    from unsee.report.gallery import Gallery
     from unsee.report.page import render_page
 
     data, found = audit._data, audit._found
-    gallery = make_gallery(data, audit._result, found.regions, is_map=audit._is_map)
+    if columns is None:
+        columns = feature_columns(data.features) if segments is None else columns_of(segments)
+    rows_drawn, panels = make_panels(data, audit._result, found.regions, is_map=audit._is_map)
+    gallery = Gallery(rows_drawn, panels, columns, segments)
     settings = {"Audited": audit._subject, **(settings or {})}
     distributions = {
         label.name: compare_columns(data.features, audit._result, label)

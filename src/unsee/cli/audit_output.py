@@ -6,11 +6,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from unsee.arrays import Ints
 from unsee.auditing.result import Audit, as_lines, as_page, is_shown_within, write_text
 from unsee.cli.options import AuditOutputs
 from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError
+from unsee.labels import Label
 from unsee.loading.scan import Scan
+from unsee.segmenting.columns import read_columns
+from unsee.segmenting.result import Segments, segment_lines
+from unsee.tables.columns import Numbers
 from unsee.tables.writer import check_output, check_writable
 
 _DASH = Path("-")
@@ -18,7 +25,11 @@ _TOO_LEAKY = 1
 
 
 def check_outputs(
-    outputs: AuditOutputs, *sources: Path | None, out: Path | None = None, model: Path | None = None
+    outputs: AuditOutputs,
+    *sources: Path | None,
+    out: Path | None = None,
+    model: Path | None = None,
+    picture: Path | None = None,
 ) -> None:
     """Refuse, before the work starts, a path that cannot be written or that has another use."""
     if outputs.no_rows and outputs.report is None:
@@ -31,6 +42,7 @@ def check_outputs(
     json_file = None if outputs.json == _DASH else outputs.json
     flag_of: dict[str, str] = {}
     paths = {"--out": out, "--model": model, "--report": outputs.report, "--json": json_file}
+    paths["--picture"] = picture
     for flag, path in paths.items():
         if path is not None:
             (check_output if flag == "--out" else check_writable)(path, *sources)
@@ -45,28 +57,54 @@ def write_audit(
     scan: Scan | None = None,
     settings: Mapping[str, Any] | None = None,
     done: Sequence[str] = (),
+    numbers: Ints | None = None,
+    segments: Segments | None = None,
+    lists_segments: bool = False,
 ) -> int:
-    """Write the files, print what was `done` and the audit, and return the exit status."""
-    lines = list(done)
+    """Write the files, print what was `done` and the audit, and return the exit status.
+
+    `numbers` are the audited rows of `scan`, if not all. The report shows any `segments`, and with
+    `lists_segments` so do the text and the JSON.
+    """
+    lines, listed, found = list(done), segments if lists_segments else None, result.to_dict()
+    if listed is not None:
+        found |= {"segments": listed.to_dict(), "segments_cramers_v": listed.association}
     if outputs.report:
-        reading = []
+        reading, columns = [], None
         if scan is not None:
             settings = {"File": scan.inputs[0].name, **(settings or {})}
             reading = _reading(scan, rows=not outputs.no_rows)
+            columns = [] if outputs.no_rows else _input_columns(scan, numbers)
         with showing_progress():
-            page = as_page(result, rows=not outputs.no_rows, settings=settings, reading=reading)
+            page = as_page(
+                result,
+                rows=not outputs.no_rows,
+                settings=settings,
+                reading=reading,
+                columns=columns,
+                segments=segments,
+            )
         write_text(outputs.report, page)
-        caution = "" if outputs.no_rows else " It contains the hidden values."
+        caution = "" if outputs.no_rows else " It contains the hidden values and the input's rows."
         lines.append(f"Wrote a report to {outputs.report}.{caution}")
     if outputs.json and outputs.json != _DASH:
-        write_text(outputs.json, json.dumps(result.to_dict(), indent=2) + "\n")
+        write_text(outputs.json, json.dumps(found, indent=2) + "\n")
     if outputs.json == _DASH:
         for line in lines:
             print_note(line)
-        print_result(json.dumps(result.to_dict()), wrap=False)
+        print_result(json.dumps(found), wrap=False)
     else:
-        _print(result, lines)
+        print_done(lines, listed)
+        _print(result)
     return 0 if outputs.fail_above is None else _status(result, outputs.fail_above)
+
+
+def print_done(lines: Sequence[str], segments: Segments | None) -> None:
+    """Print what was written and then any segments, each with a blank line after it."""
+    for line in [*lines, ""] if lines else []:
+        print_result(line)
+    for line in [] if segments is None else [*segment_lines(segments), ""]:
+        print_result(line, wrap=False)
 
 
 def _reading(scan: Scan, *, rows: bool) -> list[str]:
@@ -77,10 +115,18 @@ def _reading(scan: Scan, *, rows: bool) -> list[str]:
     return lines
 
 
-def _print(result: Audit, opening: Sequence[str]) -> None:
+def _input_columns(scan: Scan, numbers: Ints | None) -> list[Label]:
+    """The columns that a report's maps can show, in the file's order. Ignored ones stay out."""
+    aside = [
+        c for c in scan.aside if not (c.is_rounded if isinstance(c, Numbers) else c.is_overfull)
+    ]
+    known = {column.name: column for column in (*scan.features, *aside)}
+    columns = [known[name] for name in scan.table.names if name in known]
+    return read_columns(scan.table, columns, np.arange(scan.n_rows) if numbers is None else numbers)
+
+
+def _print(result: Audit) -> None:
     tables, prose = as_lines(result)
-    for line in [*opening, ""] if opening else []:
-        print_result(line)
     for line in tables:
         print_result(line, wrap=False)
     for line in prose:

@@ -1,4 +1,4 @@
-"""`unsee demo`: the main job on generated data."""
+"""`unsee demo`: the main job on a generated table of people."""
 
 from pathlib import Path
 
@@ -6,34 +6,54 @@ from unsee import progress
 from unsee.cli.options import AuditOutputs, Jobs, Seed
 from unsee.cli.terminal import print_result, showing_progress
 
+_N_ROWS = 2000
+
 
 def demo(*, report: Path = Path("unsee-demo.html"), seed: Seed = 0, jobs: Jobs = None) -> None:
-    """Map generated data, hiding one set of clusters and showing that the other survives.
+    """Find named segments among generated customers, which are not just men and women.
 
     Parameters
     ----------
     report
         Where to write the report.
     """
-    print_result("1,000 generated rows of 5 numbers. Columns x0 to x2 hold three groups to hide.")
-    print_result("Columns x3 and x4 hold three clusters, which the map is told nothing about.")
+    print_result(
+        f"{_N_ROWS:,} generated customers of four kinds, of which the map is told nothing."
+    )
+    print_result("Height and shoe size give their sex away, and sex is to be hidden.")
     outputs = AuditOutputs(report=report)
     with showing_progress():
         progress.report("Starting", 0, 1)
         import unsee
+        from unsee.auditing.cells import owners
         from unsee.auditing.run import audit_result
         from unsee.cli.audit_output import check_outputs, write_audit
         from unsee.estimators.inputs import read_roles
+        from unsee.estimators.table_encoder import recipe_of
+        from unsee.labels import read_ids
         from unsee.probing.data import AuditData
         from unsee.probing.features import Features
 
         check_outputs(outputs)
-        X, sensitive, cluster = unsee.datasets.make_syn(n_rows=1000, random_state=seed)
-        labels = read_roles(len(X), {"sensitive": sensitive}, show={"cluster": cluster})
+        table, _ = unsee.datasets.make_customers(_N_ROWS, seed)
+        sex, left, ids = (table.select(name) for name in ("sex", "left", "customer"))
+        X = (encoder := unsee.TableEncoder(ignore=["sex", "left"])).fit_transform(table)
         model = unsee.FairMap(random_state=seed, n_jobs=jobs or -1)
-        Y = model.fit_transform(X, sensitive_features=labels.hidden)
-        data = AuditData(Features.of(X), labels, seed=seed, traits=model.traits)
+        Y = model.fit_transform(X, sensitive_features=sex)
+        segments = unsee.segments(Y, table, sensitive_features=sex, show=left, random_state=seed)
+        features = Features.of(X, owners(recipe_of(encoder).encoding))
+        labels, units = read_roles(_N_ROWS, sex, show=left), read_ids(ids, _N_ROWS)
+        data = AuditData(features, labels, units, seed=seed, traits=model.traits)
         result = audit_result(data, Y, jobs or -1)
-    write_audit(result, outputs, settings={"Data": "Syn, generated", "Method": "FairMap"})
     print_result()
-    print_result("On your own file: unsee map FILE --hide COLUMN --out map.csv --report map.html")
+    for cells in (table.columns, *table.head(3).rows()):
+        columns = zip(cells, table.columns, strict=True)
+        print_result(" ".join(f"{cell:>{max(len(name), 8)}}" for cell, name in columns), wrap=False)
+    print_result()
+    settings = {"Data": "Generated customers", "Method": "FairMap"}
+    write_audit(result, outputs, settings=settings, segments=segments, lists_segments=True)
+    print_result()
+    print_result(
+        "On your own file: unsee map FILE --hide COLUMN --segments auto --out map.csv "
+        "--report map.html"
+    )

@@ -21,6 +21,7 @@ def map_file(
     perplexity: _Perplexity = 20,
     dimensions: _Dimensions = 2,
     keep_clusters: Annotated[bool, Parameter(group=METHOD)] = False,
+    extras: options.MapOutputs = options.COORDINATES_ONLY,
     outputs: options.AuditOutputs = options.PRINT_ONLY,
     reading: options.ReadingOptions = options.SNIFFED,
 ) -> int:
@@ -41,4 +42,6 @@ def map_file(
     method = FairMap(
         dimensions, perplexity, max_leakage, fit.seed, fit.jobs or -1, keep_clusters=keep_clusters
     )
-    return run_method(method, file, fit, columns, reading, outputs, max_leakage=max_leakage)
+    return run_method(
+        method, file, fit, columns, reading, outputs, max_leakage=max_leakage, extras=extras
+    )

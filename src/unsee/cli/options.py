@@ -12,6 +12,7 @@ from cyclopts import Group, Parameter, Token, validators
 COLUMNS = Group("Columns (each option but --id and --labels can be repeated)", sort_key=1)
 METHOD = Group("Method", sort_key=2)
 _READING = Group("Reading the file", sort_key=3)
+_SEGMENTS = Group("Reading the map and handing it on", sort_key=2.2)
 _AUDIT = Group("The audit", sort_key=2.5)
 
 
@@ -28,6 +29,13 @@ def _threads(_: Any, tokens: Sequence[Token]) -> int:
     if not tokens[-1].value.isdecimal():
         raise ValueError("Give a whole number of threads.")
     return min(int(tokens[-1].value), os.cpu_count() or 1)
+
+
+def _segment_count(_: Any, tokens: Sequence[Token]) -> int | str:
+    text = tokens[-1].value
+    if text != "auto" and not (text.isdecimal() and len(text) < 9 and int(text) > 0):
+        raise ValueError("Give a number of segments, or auto.")
+    return text if text == "auto" else int(text)
 
 
 File: TypeAlias = Annotated[
@@ -118,13 +126,28 @@ class AuditOutputs:
     """Where the audit goes, besides standard output."""
 
     report: Path | None = None
-    """Write the audit as one offline HTML file. It contains the hidden values."""
+    """Write the audit as one offline HTML file. It contains the input's rows, hidden values too."""
     no_rows: Annotated[bool, Parameter(show_default=False)] = False
-    """Leave the maps, and so all row-level data, out of the report."""
+    """Leave all row-level data out of the report, and draw its maps as densities."""
     json: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None
     """Write the audit as JSON, or with - print that in place of the text."""
     fail_above: Annotated[float | None, Parameter(metavar="AUC", converter=_auc)] = None
     """Exit with status 1 if a hidden column is read at an AUC above this, or cannot be measured."""
+
+
+@Parameter(name="*", group=_SEGMENTS)
+@dataclass(frozen=True, kw_only=True)
+class MapOutputs:
+    """What a map's command gives besides the coordinates."""
+
+    segments: Annotated[int | str | None, Parameter(metavar="N|auto", converter=_segment_count)] = (
+        None
+    )
+    """Cut the map into named segments, print them, and add the column segment to the output."""
+    picture: Annotated[Path | None, Parameter(metavar="FILE")] = None
+    """Draw the map with its segments' names, as .png or .svg."""
+    copy: Columns = field(default_factory=list)
+    """An input column to write beside the coordinates, or all. It can reveal the hidden one."""
 
 
 @Parameter(name="*", group=COLUMNS)
@@ -181,4 +204,5 @@ class ReadingOptions(LayoutOptions):
 
 SNIFFED = ReadingOptions()
 NO_COLUMNS = ColumnOptions()
+COORDINATES_ONLY = MapOutputs()
 PRINT_ONLY = AuditOutputs()

@@ -14,24 +14,37 @@ from unsee.arrays import Floats
 from unsee.auditing.cells import owners, text_columns
 from unsee.auditing.result import Audit
 from unsee.auditing.run import audit_result, audit_transformer, with_kept_clusters
-from unsee.cli.audit_output import check_outputs, write_audit
-from unsee.cli.options import AuditOutputs, ColumnOptions, FitOptions, LayoutOptions, ReadingOptions
+from unsee.cli.audit_output import check_outputs, print_done, write_audit
+from unsee.cli.mapping import add_copies, check_map_outputs, segment_rows, write_map
+from unsee.cli.options import (
+    COORDINATES_ONLY,
+    AuditOutputs,
+    ColumnOptions,
+    FitOptions,
+    LayoutOptions,
+    MapOutputs,
+    ReadingOptions,
+)
 from unsee.cli.repairing import as_table, audited_width, check_format, write_repaired
 from unsee.cli.terminal import print_note, print_result, showing_progress
 from unsee.errors import InputError, UnseeError
 from unsee.estimators.base import Method
 from unsee.estimators.fair_repair import FairRepair
+from unsee.estimators.neighbor_map import NeighborMap
 from unsee.estimators.table_encoder import encoder_of
 from unsee.labels import read_ids
 from unsee.loading.files import scan_file
 from unsee.loading.scan import Scan
-from unsee.messages import counted
+from unsee.messages import counted, listed
 from unsee.modelfile import save
+from unsee.plotting.picture import write_picture
 from unsee.probing.cautions import on_order
 from unsee.probing.data import AuditData
-from unsee.probing.features import AXES, Features
+from unsee.probing.features import Features
 from unsee.progress import report
 from unsee.roles import Labels
+from unsee.segmenting.partition import check_n_segments
+from unsee.segmenting.result import Segments, partition_of
 from unsee.streaming.chunks import Chunk, ChunkFunction
 from unsee.streaming.cluster import connected
 from unsee.tables.codes import is_coded
@@ -53,32 +66,53 @@ def run_method(
     within: Sequence[str] | None = None,
     target: Sequence[str] | None = None,
     max_leakage: float = 0.55,
+    extras: MapOutputs = COORDINATES_ONLY,
 ) -> int:
     """Fit `method` to a file, write its result, save it and audit it. Returns the exit status."""
     if fit.no_audit and outputs != AuditOutputs():
         raise InputError("--report, --json and --fail-above need the audit. Leave out --no-audit.")
     needs_groups = method.needs_groups or outputs != AuditOutputs()
-    check_outputs(outputs, file, columns.labels, out=fit.out, model=fit.model)
+    check_outputs(
+        outputs, file, columns.labels, out=fit.out, model=fit.model, picture=extras.picture
+    )
+    check_map_outputs(extras, fit.out)
     with showing_progress():
         with connected(fit.scheduler) as client, threadpool_limits(fit.jobs):
             how = {"needs_groups": needs_groups, "as_codes": isinstance(method, FairRepair)}
             scan = load(file, columns, reading, within, target, **how)
             scan.client = client
+            check_n_segments(extras.segments or "auto", scan.n_rows)
+            cautions = add_copies(scan, extras.copy)
+            for caution in cautions:
+                print_note(f"Warning: {caution}")
             function = _fit(method, scan, fit.out)
-            done = [write_result(method, scan, function, fit.out), *method.describe_fit()]
+            segments, drawn = _segment(method, scan, function, extras, outputs, fit.seed)
+            asked = segments if extras.segments else None
+            done = [write_result(method, scan, function, fit.out, asked), *drawn]
+            done += method.describe_fit()
         if method.traits.output == "map" and scan.n_fitted < scan.n_rows:
             print_note(f"The map is fitted on {scan.n_fitted:,} rows. The rest are placed in it.")
         if fit.model is not None:
             _save(method, scan, fit.model)
         if columns.hide and not fit.no_audit:
             with threadpool_limits(fit.jobs):
-                audit = _audit_method(method, function, scan, fit, max_leakage)
+                rows = _audited_rows(method, scan, fit.seed)
+                audit = _audit_method(method, function, scan, rows, fit, max_leakage, cautions)
     if fit.no_audit or not columns.hide:
         unchecked = "The audit was skipped: nothing was checked, and the output may still leak."
-        for line in (*done, unchecked if columns.hide else "Nothing was hidden, so no audit ran."):
-            print_result(line)
+        print_done(done, asked)
+        print_result(unchecked if columns.hide else "Nothing was hidden, so no audit ran.")
         return 0
-    return write_audit(audit, outputs, scan=scan, settings={"Method": repr(method)}, done=done)
+    return write_audit(
+        audit,
+        outputs,
+        scan=scan,
+        numbers=rows.numbers,
+        settings={"Method": repr(method)},
+        done=done,
+        segments=segments,
+        lists_segments=asked is not None,
+    )
 
 
 def load(
@@ -116,7 +150,9 @@ def print_reading(scan: Scan) -> None:
         print_note(line)
 
 
-def write_result(method: Method, scan: Scan, function: ChunkFunction, out: Path) -> str:
+def write_result(
+    method: Method, scan: Scan, function: ChunkFunction, out: Path, segments: Segments | None = None
+) -> str:
     """Write `function` of every row, as the method's kind of output. Returns a line on that."""
     if isinstance(method, FairRepair) and is_coded(scan.recipe.encoding):
         return write_repaired(method, scan, function, out)
@@ -124,10 +160,7 @@ def write_result(method: Method, scan: Scan, function: ChunkFunction, out: Path)
     if method.traits.output == "features":
         scan.write(out, encoding.feature_names, partial(_in_own_units, encoding, function))
         return f"Wrote {rows} of {counted(len(encoding.feature_names), 'feature')} to {out}."
-    n_axes = len(method.get_feature_names_out())
-    names = AXES[:n_axes] if n_axes <= len(AXES) else [f"x{axis + 1}" for axis in range(n_axes)]
-    scan.write(out, names, function)
-    return f"Wrote a map of {rows} to {out}."
+    return write_map(method, scan, function, out, segments)
 
 
 def audit_data(
@@ -155,6 +188,32 @@ def _fit(method: Method, scan: Scan, out: Path) -> ChunkFunction:
     return method.fit_file(scan, scan.recipe, is_array=scan.table.shape != "table")
 
 
+def _segment(
+    method: Method,
+    scan: Scan,
+    function: ChunkFunction,
+    extras: MapOutputs,
+    outputs: AuditOutputs,
+    seed: int,
+) -> tuple[Segments | None, list[str]]:
+    """A map's segments if any output shows them, and a line on the picture if one is drawn."""
+    if not (
+        isinstance(method, NeighborMap) and (extras.segments or extras.picture or outputs.report)
+    ):
+        return None, []
+    rows = _audited_rows(method, scan, seed)
+    segments = segment_rows(scan, rows, Y := function(rows), extras.segments or "auto", seed)
+    if len(Y) < scan.n_rows:
+        print_note(f"The segments' sizes and profiles are those of a sample of {len(Y):,} rows.")
+    if extras.segments:
+        method.partition_ = partition_of(segments)
+    if extras.picture is None:
+        return segments, []
+    hidden = f", mapped to mix {listed(scan.recipe.hidden)}" * (method.needs_groups)
+    write_picture(extras.picture, Y, segments, f"{counted(len(Y), 'row')}{hidden}")
+    return segments, [f"Drew the map in {extras.picture}."]
+
+
 def _save(method: Method, scan: Scan, path: Path) -> None:
     if isinstance(method, FairRepair):
         save(method, path)
@@ -167,22 +226,33 @@ def _save(method: Method, scan: Scan, path: Path) -> None:
     print_note(f"Saved the model to {path}.{caution}")
 
 
-def _audit_method(
-    method: Method, function: ChunkFunction, scan: Scan, fit: FitOptions, max_leakage: float
-) -> Audit:
-    """A map is audited as it was drawn. Features are audited on rows that a refit never saw."""
+def _audited_rows(method: Method, scan: Scan, seed: int) -> Chunk:
     is_map = method.traits.output == "map"
     width = audited_width(scan) if isinstance(method, FairRepair) else method.n_features_in_
     size = scan.n_fitted if is_map else max(_AUDITED_CELLS // width, _AUDITED_ROWS)
     # Placed rows leak more than fitted ones, so the sample must not be the fit's own.
-    rows, n_jobs = scan.sample(size, fit.seed + 1), fit.jobs or -1
+    return scan.sample(size, seed + 1)
+
+
+def _audit_method(
+    method: Method,
+    function: ChunkFunction,
+    scan: Scan,
+    rows: Chunk,
+    fit: FitOptions,
+    max_leakage: float,
+    cautions: Sequence[str],
+) -> Audit:
+    """A map is audited as it was drawn. Features are audited on rows that a refit never saw."""
+    is_map, n_jobs = method.traits.output == "map", fit.jobs or -1
     is_table = isinstance(method, FairRepair) and method.kind_ == "table"
 
     def read(X: Floats) -> tuple[Any, Features]:
         return as_table(scan, X) if is_table else (X, Features.of(X, owners(scan.recipe.encoding)))
 
     X, features = read(rows.X)
-    data = replace(audit_data(scan, rows, features, fit.seed, max_leakage), traits=method.traits)
+    data = audit_data(scan, rows, features, fit.seed, max_leakage)
+    data = replace(data, traits=method.traits, warnings=cautions)
     warn_of_order(data.labels)
     if not is_map:
         try:

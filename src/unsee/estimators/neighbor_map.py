@@ -13,6 +13,7 @@ from unsee.errors import InputError
 from unsee.estimators.base import Estimator
 from unsee.estimators.inputs import check_columns
 from unsee.estimators.map_input import as_pair_distances, as_points, reducing_basis
+from unsee.segmenting.partition import Partition
 from unsee.streaming.blocks import as_rows
 from unsee.validation import check_choice, check_count, check_number
 
@@ -29,25 +30,36 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, Estimator):
     random_state: Any
     embedding_: Floats
     _basis: Floats | None
+    partition_: Partition | None
+    """Set by `unsee map --segments`, so that `unsee apply` gives new rows their segment."""
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
-    saved_state: ClassVar[Mapping[str, Any]] = {"embedding_": Floats, "_basis": Floats | None}
+    saved_state: ClassVar[Mapping[str, Any]] = {
+        "embedding_": Floats,
+        "_basis": Floats | None,
+        "partition_": Partition | None,
+    }
 
     def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Floats:
         """Fit, and return a copy of `embedding_`."""
         return self.fit(X, y, sensitive_features=sensitive_features).embedding_.copy()
 
-    def plot(self, color: Any = None, *, title: str | None = None) -> Any:
-        """The fitted map as a plotly figure, coloured by one value for each row."""
+    def plot(self, color: Any = None, *, title: str | None = None, segments: Any = None) -> Any:
+        """The fitted map as a plotly figure, coloured by one value for each row.
+
+        `segments`, from `unsee.segments`, are named on it.
+        """
         from unsee.plotting.scatter import plot_map
 
         check_is_fitted(self, "embedding_")
-        return plot_map(self.embedding_, color, title=title)
+        return plot_map(self.embedding_, color, title=title, segments=segments)
 
     def check_state(self) -> Iterator[bool]:
         yield isinstance(self.metric, str) and self.metric in METRICS
         yield self.embedding_.ndim == 2 and self.embedding_.size > 0
         yield self._basis is None or self._basis.shape[:-1] == (self.n_features_in_,)
+        if self.partition_ is not None:
+            yield from self.partition_.check(self.embedding_.shape[1])
 
     @property
     def _n_features_out(self) -> int:
@@ -56,6 +68,7 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, Estimator):
     def _read_space(self, X: Any) -> Space:
         if hasattr(self, "embedding_"):
             del self.embedding_  # If this fit fails, no older one is left half in place.
+        self.partition_ = None
         if check_count("n_components", self.n_components) > _MAX_COMPONENTS:
             raise InputError(f"A map has at most {_MAX_COMPONENTS:,} dimensions. Ask for fewer.")
         check_number("perplexity", self.perplexity, 1)

@@ -20,7 +20,7 @@ from unsee.streaming.cluster import map_on_cluster
 from unsee.tables.columns import Column
 from unsee.tables.labelling import LabelColumn
 from unsee.tables.limits import check_held, chunk_rows
-from unsee.tables.output import Block
+from unsee.tables.output import Block, Sheets
 from unsee.tables.recipe import Recipe
 from unsee.tables.table import ROW, CellChunk, Table
 from unsee.tables.writer import check_output, write_blocks
@@ -120,6 +120,7 @@ class Scan:
         names: Sequence[str],
         function: ChunkFunction,
         typed: Callable[[Floats], Sequence[pl.Series]] = lambda _: (),
+        sheets: Sheets | None = None,
     ) -> None:
         """Write the IDs, `function` of the rows under `names`, and the copied columns.
 
@@ -140,7 +141,7 @@ class Scan:
                 ids, *copied = waiting.popleft()
                 yield Block(ids, names, result, copied, typed(result))
 
-        write_blocks(path, blocks(), self.n_rows, self.table.shape)
+        write_blocks(path, blocks(), self.n_rows, self.table.shape, sheets)
 
     @property
     def _n_bytes(self) -> int:

@@ -6,6 +6,9 @@ from unsee.labels import Classes
 
 # Okabe and Ito's palette, with the faint yellow last.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222", "#f0e442")
+# Segments are numbered and named too, so past the first colours these need only differ.
+_SEGMENTS = (*PALETTE[:6], "#7b52ab", "#8c6d31", "#9bb820", "#882255", "#44c2b3", "#3d4654")
+INK = "#1b2430"
 RARE = "#a0a6ad"
 UNKNOWN = "#d9dce0"
 # Five stops of viridis, whose lightness rises evenly.
@@ -17,6 +20,11 @@ def class_colors(label: Classes) -> list[str]:
     commonest = sorted(np.argsort(-label.counts, kind="stable")[: len(PALETTE)].tolist())
     chosen = dict(zip(commonest, PALETTE, strict=False))
     return [chosen.get(code, RARE) for code in range(len(label.names))]
+
+
+def segment_colors(n_segments: int) -> list[str]:
+    """A colour for each segment. Past a dozen, they repeat."""
+    return [_SEGMENTS[at % len(_SEGMENTS)] for at in range(n_segments)]
 
 
 def marker_size(n_points: int) -> float:

@@ -8,12 +8,19 @@ import plotly.graph_objects as go
 
 from unsee.errors import InputError
 from unsee.labels import Classes, Label, read_labels
-from unsee.plotting.colors import PALETTE, RAMP, UNKNOWN, class_colors, marker_size
+from unsee.plotting.colors import PALETTE, RAMP, UNKNOWN, class_colors, marker_size, segment_colors
+from unsee.plotting.labels import anchors, wrapped
+from unsee.segmenting.result import as_label, check_segments
 from unsee.validation import as_matrix
 
 
-def plot_map(Y: Any, color: Any = None, *, title: str | None = None) -> go.Figure:
-    """The first two axes of `Y`, with the rows coloured by one column of classes or numbers."""
+def plot_map(
+    Y: Any, color: Any = None, *, title: str | None = None, segments: Any = None
+) -> go.Figure:
+    """The first two axes of `Y`, with the rows coloured by one column of classes or numbers.
+
+    The names of any `segments` are written on it. Without `color`, they colour the rows too.
+    """
     Y = as_matrix(Y, "Y")
     labels = read_labels(color, len(Y), "color")
     if len(labels) > 1:
@@ -34,17 +41,27 @@ def plot_map(Y: Any, color: Any = None, *, title: str | None = None) -> go.Figur
     figure.update_xaxes(visible=False).update_yaxes(visible=False, scaleanchor="x")
     if labels:
         _color_by(figure, labels[0].take(rows))
+    if segments is not None:
+        label = as_label(check_segments(segments, len(Y)))
+        colors = segment_colors(len(label.names))
+        if not labels:
+            _color_by(figure, label.select(rows), colors)
+        for at, (x, y) in enumerate(anchors(Y, label.codes, len(colors))):
+            text = "<br>".join(map(_literal, wrapped(at + 1, label.names[at])))
+            look = {"showarrow": False, "bgcolor": "rgba(255,255,255,.9)", "borderpad": 3}
+            figure.add_annotation(x=x, y=y, text=text, bordercolor=colors[at], **look)
     return figure
 
 
-def _color_by(figure: go.Figure, label: Label) -> None:
+def _color_by(figure: go.Figure, label: Label, colors: list[str] | None = None) -> None:
     points, title = figure.data[0], _literal(label.name)
     points.hovertemplate = "row %{customdata}<br>%{text}<extra></extra>"
     if not isinstance(label, Classes):
         points.text = [f"{value:g}" for value in label.values]
         points.marker.update(color=label.values, colorscale=RAMP, colorbar={"title": title})
         return
-    names, colors = [*map(_literal, label.names), "missing"], [*class_colors(label), UNKNOWN]
+    names = [*map(_literal, label.names), "missing"]
+    colors = [*(colors or class_colors(label)), UNKNOWN]
     codes = np.where(label.known, label.codes, len(label.names))
     points.text = np.array(names)[codes]
     points.marker.update(color=codes, colorscale=colors, cmin=0, cmax=len(label.names))

@@ -7,15 +7,20 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.offline import get_plotlyjs
 
+from unsee.messages import listed
 from unsee.probing.data import AuditData
 from unsee.probing.findings import Conclusion, Measurements
 from unsee.probing.rules import raised_limit
 from unsee.probing.scoring import CHANCE
 from unsee.report import captions
+from unsee.report.density import density
+from unsee.report.disclosure import without_few_rows
 from unsee.report.distributions import Distribution
-from unsee.report.gallery import Gallery, f1_curves, row_data, titled_labels
+from unsee.report.explorer import explorer_data
+from unsee.report.gallery import Gallery, f1_curves
+from unsee.report.segment_table import segment_table
+from unsee.segmenting.result import percent
 
 
 def render_summary(found: Measurements, conclusion: Conclusion) -> str:
@@ -34,20 +39,25 @@ def render_page(
     reading: Sequence[str],
     rows: bool,
 ) -> str:
-    """The whole report, which loads nothing from elsewhere. Without `rows` it has no maps."""
+    """The whole report, which loads nothing from elsewhere. Without `rows` it has no script."""
+    if not rows:
+        found, conclusion, reading = without_few_rows(data.labels, found, conclusion, reading)
+    table = segment_table(gallery.segments, data.labels, suppress=not rows)
+    names = [each.name for each in table]
     template = _templates().get_template("page.html")
     return template.render(
         found=found,
         conclusion=conclusion,
         hidden=[label.name for label in data.labels.hidden],
-        titles=[title for title, _ in titled_labels(data)],
+        segments=table,
+        association=gallery.segments.association if gallery.segments else {},
+        densities=[] if rows else [density(gallery, panel, names) for panel in gallery.panels],
         panels=gallery.panels,
         distributions=distributions,
         curves=[f1_curves(data, gallery, panel) for panel in gallery.panels],
         settings={**settings, **_settings(data)},
         reading=reading,
-        data=row_data(data, gallery) if rows else None,
-        plotly=get_plotlyjs() if rows else None,
+        data=explorer_data(data, gallery) if rows else None,
     )
 
 
@@ -71,8 +81,10 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    templates.globals.update(captions=captions, raised_limit=raised_limit)
-    templates.filters.update(figure=captions.figure, span=captions.span, along=_along, log=np.log10)
+    templates.globals.update(captions=captions, raised_limit=raised_limit, listed=listed)
+    templates.filters.update(
+        figure=captions.figure, span=captions.span, percent=percent, along=_along, log=np.log10
+    )
     return templates
 
 

@@ -1,7 +1,7 @@
 """Blocks of result rows, as the writers take them."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import TypeAlias
@@ -33,6 +33,8 @@ class Block:
 
 
 Blocks: TypeAlias = Iterable[Block]
+Sheets: TypeAlias = Mapping[str, pl.DataFrame]
+"""Small tables by name, which only a workbook can hold beside the result."""
 
 
 def _with_unique_names(columns: Sequence[pl.Series]) -> Iterator[pl.Series]:

@@ -13,7 +13,7 @@ from typing import IO, BinaryIO, cast
 from unsee.errors import InputError
 from unsee.tables.formats import delimited, jsonl, npy, vectors
 from unsee.tables.input import STANDARD_INPUT
-from unsee.tables.output import Blocks
+from unsee.tables.output import Blocks, Sheets
 from unsee.tables.table import Shape
 
 _UNWRITTEN = {".xls", ".xlsm", ".ods", ".json", ".npz", ".feather", ".zip", ".html", ".png", ".pdf"}
@@ -59,7 +59,9 @@ def check_writable(path: Path, *sources: Path | None) -> None:
         temporary.unlink()
 
 
-def write_blocks(path: Path, blocks: Blocks, n_rows: int, like: Shape = "table") -> None:
+def write_blocks(
+    path: Path, blocks: Blocks, n_rows: int, like: Shape = "table", sheets: Sheets | None = None
+) -> None:
     """Write `n_rows` rows, which come in one block or more.
 
     `.txt` names no one format, so it follows `like`, the shape of the input.
@@ -68,15 +70,17 @@ def write_blocks(path: Path, blocks: Blocks, n_rows: int, like: Shape = "table")
     with replacing(path) as file:
         stream = gzip.GzipFile("", "wb", 6, file, mtime=0) if is_gzipped else nullcontext(file)
         with stream as opened:
-            _write(cast(IO[bytes], opened), extension, blocks, n_rows, like)
+            _write(cast(IO[bytes], opened), extension, blocks, n_rows, like, sheets or {})
 
 
-def _write(stream: IO[bytes], extension: str, blocks: Blocks, n_rows: int, like: Shape) -> None:
+def _write(
+    stream: IO[bytes], extension: str, blocks: Blocks, n_rows: int, like: Shape, sheets: Sheets
+) -> None:
     match extension, like:
         case ".xlsx", _:
             from unsee.tables.formats import excel
 
-            excel.write(stream, blocks, n_rows)
+            excel.write(stream, blocks, n_rows, sheets)
         case ".parquet" | ".pq", _:
             from unsee.tables.formats import parquet
 

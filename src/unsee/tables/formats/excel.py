@@ -21,7 +21,7 @@ from unsee.messages import option
 from unsee.tables import limits
 from unsee.tables.formats.grid import grid_table
 from unsee.tables.input import Input, damaged
-from unsee.tables.output import Blocks
+from unsee.tables.output import Blocks, Sheets
 from unsee.tables.table import ReadOptions, Table, no_rows
 
 MAX_CELLS = 100_000_000
@@ -36,6 +36,7 @@ _ARCHIVES = {
     ".npy": "a NumPy .npz archive",
 }
 _EXACT_WHOLE = 10**15
+_WIDEST = 60
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br=["\']([A-Za-z]{1,9})([0-9]{1,18})[^<>/]*>')
 _STRING_COUNT = re.compile(rb'uniqueCount\s*=\s*["\']\+?0*([0-9]{1,18})')
 _CELL_MENDS = [
@@ -181,25 +182,39 @@ def _exact(texts: pl.Series, numbers: pl.Series, flags: pl.Series) -> pl.Series:
     return (texts + "0").zip_with(looks_grouped, texts)
 
 
-def write(stream: IO[bytes], blocks: Blocks, n_rows: int) -> None:
-    """Write one sheet, in which text is never a formula. Numbers get 16 digits."""
+def write(stream: IO[bytes], blocks: Blocks, n_rows: int, more: Sheets) -> None:
+    """Write the rows, then any `more` sheets. Text is never a formula. Numbers get 16 digits."""
     packed = io.BytesIO()
     with tempfile.TemporaryDirectory(prefix="unsee-") as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         book = xlsxwriter.Workbook(packed, options)
-        sheet = book.add_worksheet()
+        sheets = {book.add_worksheet(): _rows(blocks, n_rows)}
+        for name, frame in more.items():
+            sheets[sheet := book.add_worksheet(name)] = iter([tuple(frame.columns), *frame.rows()])
+            _lay_out(book, sheet, frame)
         try:
-            for row, cells in enumerate(_rows(blocks, n_rows)):
-                for column, cell in enumerate(cells):
-                    _write_cell(sheet, row, column, cell)
+            for sheet, rows in sheets.items():
+                for row, cells in enumerate(rows):
+                    for column, cell in enumerate(cells):
+                        _write_cell(sheet, row, column, cell)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
         finally:
-            for scratch_file in (sheet.row_data_fh, sheet.fh):
+            for scratch_file in (file for each in sheets for file in (each.row_data_fh, each.fh)):
                 with suppress(OSError):
                     scratch_file.close()
     stream.write(packed.getbuffer())
+
+
+def _lay_out(book: Any, sheet: Any, frame: pl.DataFrame) -> None:
+    """Make a small table readable: wide columns, wrapped text, and three decimals."""
+    for at, column in enumerate(frame):
+        texts = column.to_list() if column.dtype == pl.String else []
+        width = min(max(len(text or "") for text in [column.name, *texts]), _WIDEST) + 2
+        look = {"num_format": "0.000"} if column.dtype.is_float() else {"text_wrap": True}
+        sheet.set_column(at, at, max(width, 10), book.add_format({"valign": "top", **look}))
+    sheet.freeze_panes(1, 1)
 
 
 def _rows(blocks: Blocks, n_rows: int) -> Iterator[tuple[Any, ...]]:

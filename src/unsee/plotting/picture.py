@@ -1,0 +1,73 @@
+"""A map with its segments' names as a PNG or SVG file, drawn without a browser."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unsee.arrays import Floats
+from unsee.messages import printable
+from unsee.plotting.colors import INK, marker_size, segment_colors
+from unsee.plotting.labels import anchors, plane, spread, wrapped
+from unsee.process_state import filtering
+from unsee.segmenting.result import Segments, percent
+from unsee.tables.writer import replacing
+
+_INCHES, _DPI = (12.8, 7.2), 150
+_MAP = (0.02, 0.03, 0.62, 0.87)
+_MAX_POINTS = 200_000
+_KEY_LINES = 30
+_STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "unsee"}
+
+
+def write_picture(path: Path, Y: Floats, segments: Segments, title: str) -> None:
+    """Write a 16 : 9 slide, whole or not at all, in the format of the extension."""
+    from matplotlib import style
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    kind = path.suffix.lower().removeprefix(".")
+    # A viewer draws the text of an SVG file with its own fonts.
+    glyphs = "Glyph .* missing" if kind == "svg" else "$^"
+    with style.context(["default", _STYLE]), filtering("ignore", UserWarning, glyphs):
+        figure = FigureCanvasAgg(Figure(_INCHES, _DPI)).figure
+        figure.text(0.02, 0.94, printable(title), size=17, weight="bold", color=INK)
+        _draw_map(figure.add_axes(_MAP), plane(Y), segments)
+        _draw_key(figure, segments)
+        with replacing(path) as stream:
+            figure.savefig(stream, format=kind, metadata={"Date": None} if kind == "svg" else None)
+
+
+def _draw_map(axes: Any, Y: Floats, segments: Segments) -> None:
+    colors = np.array(segment_colors(len(segments)))
+    rows = np.random.default_rng(0).permutation(len(Y))[:_MAX_POINTS]
+    look = {"s": marker_size(len(rows)) ** 2, "linewidths": 0, "alpha": 0.8, "rasterized": True}
+    axes.scatter(*Y[rows].T, c=colors[segments.labels[rows]], **look)
+    axes.set_axis_off()
+    axes.set_aspect("equal", "datalim")
+    axes.apply_aspect()
+    texts = []
+    for at, (name, color) in enumerate(zip(segments.names, colors, strict=True)):
+        lines = wrapped(at + 1, printable(name)) if len(colors) <= _KEY_LINES / 2 else [f"{at + 1}"]
+        box = {"boxstyle": "round", "fc": "#ffffffe6", "ec": color, "lw": 1.5}
+        label = {"ha": "center", "va": "center", "size": 10.5, "color": INK, "bbox": box}
+        texts.append(axes.text(0, 0, "\n".join(lines), **label))
+    points = anchors(Y, segments.labels, len(segments))
+    sizes = np.array([text.get_window_extent().size + 20 for text in texts])
+    placed = spread(axes.transData.transform(points) - axes.bbox.p0, sizes, axes.bbox.size)
+    placed = axes.transData.inverted().transform(placed + axes.bbox.p0)
+    for text, point, place in zip(texts, points, placed, strict=True):
+        text.set_position(place)
+        axes.plot(*np.transpose([point, place]), color=INK, lw=0.8, scalex=False, scaley=False)
+
+
+def _draw_key(figure: Any, segments: Segments) -> None:
+    step = min(0.085, 0.84 / len(segments))
+    size = min(11.5, 400 * step)
+    for at, (each, color) in enumerate(zip(segments, segment_colors(len(segments)), strict=True)):
+        y, name = 0.86 - at * step, printable(f"{at + 1}. {each.name}")
+        figure.text(0.655, y, "●", color=color, size=size + 2)
+        figure.text(0.675, y, name, color=INK, size=min(size, 520 / len(name)))
+        if len(segments) <= _KEY_LINES / 2:
+            share = f"{each.n_rows:,} rows, {percent(each.share)}"
+            figure.text(0.675, y - 0.028, share, color="#5a6572", size=size - 1.5)

@@ -1,0 +1,162 @@
+// One map on a canvas. Points are written straight into its pixels, which needs no WebGL and takes
+// a few milliseconds for 50,000 of them.
+const RESOLUTION = 2;
+const FADED = asPixel([226, 229, 233]);
+const RINGED_ROWS = 30;
+const LINE_HEIGHT = 14;
+// The radius that Enter selects, in pixels.
+const REACH = 36;
+
+class View {
+  // `look` is shared by all views: { pixels, selection, mask, showsNames, segmentColors }.
+  constructor(canvas, map, look) {
+    Object.assign(this, { canvas, map, look, context: canvas.getContext("2d"), lasso: null });
+    [this.xs, this.ys] = [extent(map.x), extent(map.y)];
+    new ResizeObserver(() => this.redraw()).observe(canvas);
+    this.reset();
+  }
+
+  get width() { return this.canvas.clientWidth; }
+  get height() { return this.canvas.clientHeight; }
+
+  // Pixels on the screen for one unit of the map.
+  get scale() {
+    const [across, up] = [this.xs, this.ys].map(([low, high]) => high - low || 1);
+    return 0.94 * this.zoom * Math.min(this.width / across, this.height / up);
+  }
+
+  // A function from a point of the map to the screen.
+  get projection() {
+    const { scale, width, height, centre: [x0, y0] } = this;
+    return (x, y) => [width / 2 + (x - x0) * scale, height / 2 - (y - y0) * scale];
+  }
+
+  reset() {
+    this.zoom = 1;
+    this.centre = [this.xs, this.ys].map(([low, high]) => (low + high) / 2);
+    this.redraw();
+  }
+
+  pan(right, down) {
+    this.centre = [this.centre[0] - right / this.scale, this.centre[1] + down / this.scale];
+    this.redraw();
+  }
+
+  zoomBy(factor, [x, y] = [this.width / 2, this.height / 2]) {
+    const [right, down] = [x - this.width / 2, y - this.height / 2];
+    this.pan(-right, -down);
+    this.zoom = Math.min(Math.max(this.zoom * factor, 0.5), 2000);
+    this.pan(right, down);
+  }
+
+  // The rows for whose place on the screen `test` holds.
+  rowsAt(test) {
+    const { projection, map } = this;
+    return rowsWhere((row) => test(...projection(map.x[row], map.y[row])));
+  }
+
+  nearestRow([x, y], reach) {
+    const { projection, map } = this;
+    let found = null;
+    for (let row = 0; row < nRows; row++) {
+      const [left, top] = projection(map.x[row], map.y[row]);
+      if (Math.abs(left - x) > reach) continue;
+      const distance = Math.hypot(left - x, top - y);
+      if (distance <= reach) [found, reach] = [row, distance];
+    }
+    return found;
+  }
+
+  redraw() {
+    this.frame ??= requestAnimationFrame(() => this.draw());
+  }
+
+  draw() {
+    this.frame = null;
+    const { canvas, context, look, map, projection } = this;
+    if (!this.width) return;
+    this.drawPoints();
+    context.setTransform(RESOLUTION, 0, 0, RESOLUTION, 0, 0);
+    Object.assign(context, { strokeStyle: INK, lineWidth: 1.2 });
+    context.setLineDash([5, 4]);
+    for (const [[x0, x1], [y0, y1]] of map.boxes) {
+      const [[left, top], [right, bottom]] = [projection(x0, y1), projection(x1, y0)];
+      context.strokeRect(left, top, right - left, bottom - top);
+    }
+    context.beginPath();
+    for (const point of this.lasso ?? []) context.lineTo(...point);
+    context.closePath();
+    context.stroke();
+    if (this.hasKeyboard && document.activeElement === canvas) this.ring(this.width / 2, this.height / 2, REACH);
+    context.setLineDash([]);
+    if (look.showsNames) this.drawNames();
+    Object.assign(context, { strokeStyle: INK, lineWidth: 1.5 });
+    if (look.selection.length <= RINGED_ROWS) {
+      for (const row of look.selection) this.ring(...projection(map.x[row], map.y[row]), 6);
+    }
+    canvas.dataset.drawn = "";
+  }
+
+  ring(x, y, radius) {
+    this.context.beginPath();
+    this.context.arc(x, y, radius, 0, 2 * Math.PI);
+    this.context.stroke();
+  }
+
+  drawPoints() {
+    const { canvas, look: { pixels, mask }, map: { x, y, size } } = this;
+    const [width, height] = [this.width * RESOLUTION, this.height * RESOLUTION];
+    if (this.image?.width !== width || this.image.height !== height) {
+      Object.assign(canvas, { width, height });
+      this.image = new ImageData(width, height);
+    }
+    const out = new Uint32Array(this.image.data.buffer).fill(asPixel([255, 255, 255]));
+    const radius = RESOLUTION * Math.min(0.5 * size * Math.sqrt(this.zoom * this.width / 560), 4);
+    const [edge, disc] = [Math.ceil(radius), []];
+    for (let down = -edge; down <= edge; down++) {
+      for (let right = -edge; right <= edge; right++) {
+        if (Math.hypot(right, down) <= radius) disc.push(down * width + right);
+      }
+    }
+    const scale = this.scale * RESOLUTION;
+    const [left, top] = this.projection(0, 0).map((value) => value * RESOLUTION);
+    // Rows outside the selection go first, so that they lie below it.
+    for (const selected of mask ? [0, 1] : [1]) {
+      for (let row = 0; row < nRows; row++) {
+        if (mask && mask[row] !== selected) continue;
+        const across = Math.round(left + x[row] * scale), down = Math.round(top - y[row] * scale);
+        if (across < edge || across >= width - edge || down < edge || down >= height - edge) continue;
+        const middle = down * width + across, pixel = selected ? pixels[row] : FADED;
+        for (let at = 0; at < disc.length; at++) out[middle + disc[at]] = pixel;
+      }
+    }
+    this.context.putImageData(this.image, 0, 0);
+  }
+
+  // A name that would cover another is nudged, and failing that shrinks to its number.
+  drawNames() {
+    const { context, width, height, projection } = this;
+    Object.assign(context, { font: `600 11.5px ${FONT}`, textAlign: "center", textBaseline: "middle" });
+    this.names = [];
+    const isFree = (a) => this.names.every((b) => Math.abs(a.x - b.x) > (a.w + b.w) / 2 || Math.abs(a.y - b.y) > (a.h + b.h) / 2);
+    for (const { code, lines: whole, at } of this.map.names) {
+      const [x, y] = projection(...at);
+      if (x < 0 || x > width || y < 0 || y > height) continue;
+      const tries = [whole, [String(code + 1)]].flatMap((lines) => {
+        const w = Math.max(...lines.map((line) => context.measureText(line).width)) + 10;
+        const h = lines.length * LINE_HEIGHT + 6;
+        const inside = (value, size, room) => Math.min(Math.max(value, size / 2 + 2), room - size / 2 - 2);
+        return [0, -0.4, 0.4, -0.8, 0.8].map((step) => ({ lines, w, h, x: inside(x, w, width), y: inside(y + step * h, h, height) }));
+      });
+      const box = tries.find(isFree) ?? tries.at(-1);
+      this.names.push(box);
+      Object.assign(context, { fillStyle: "#ffffffe0", strokeStyle: this.look.segmentColors[code], lineWidth: 1.5 });
+      context.beginPath();
+      context.roundRect(box.x - box.w / 2, box.y - box.h / 2, box.w, box.h, 5);
+      context.fill();
+      context.stroke();
+      context.fillStyle = INK;
+      box.lines.forEach((line, n) => context.fillText(line, box.x, box.y + (n + 0.55 - box.lines.length / 2) * LINE_HEIGHT));
+    }
+  }
+}
