@@ -7,8 +7,11 @@ import pytest
 
 import unsee
 from unsee.cli import main
+from unsee.labels import Classes
+from unsee.probing.features import Features
 from unsee.report.density import density
 from unsee.report.disclosure import pooled
+from unsee.report.distributions import compare_columns
 from unsee.report.gallery import Gallery, Panel
 
 
@@ -81,3 +84,13 @@ def test_neither_a_shown_class_nor_the_rest_is_a_few_rows():
         shown = counts[pooled(counts, 3, suppress=True)]
         assert (shown >= 10).all()
         assert not len(shown) or counts.sum() - shown.sum() >= 10
+
+
+def test_a_columns_bars_leave_out_their_small_parts():
+    X = np.r_[np.arange(100), np.arange(100) + 56.123][:, None]
+    groups, features = Classes("g", np.repeat([0, 1], 100), ("a", "b")), Features.of(X)
+    (full,), (safe,) = (compare_columns(features, features, groups, suppress=s) for s in (0, 1))
+    assert any(0 < share < 10 for own in full.before.values() for share in own)
+    assert not any(0 < share < 10 for own in safe.before.values() for share in own)
+    assert ".123" in str(full.parts)
+    assert ".123" not in str(safe.parts)

@@ -108,7 +108,7 @@ def as_page(
     gallery = Gallery(rows_drawn, panels, columns, segments)
     settings = {"Audited": audit._subject, **(settings or {})}
     distributions = {
-        label.name: compare_columns(data.features, audit._result, label)
+        label.name: compare_columns(data.features, audit._result, label, suppress=not rows)
         for label in data.labels.hidden
         if audit._result is not None and not audit._is_map
     }

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
@@ -68,7 +69,7 @@ def audit_transformer(
     if isinstance(steps[-1], FairMap) and steps[-1].keep_clusters:
         with quietly():
             Y = refitter.fit_all(model := clone(transformer))
-        data = with_kept_clusters(data, leaves(model)[-1], Y.X if isinstance(Y, Features) else Y)
+        data = with_kept_clusters(data, leaves(model)[-1], np.asarray(Y))
     if refitter.places_new_rows:
         folds = folds_of_transformer(data, refitter.refit)
         return _audit(data, folds, f"{name}, refitted without the tested rows", n_jobs)

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from unsee.arrays import Floats, Ints
 
 _SAMPLE = 400
-_LINE = 26
+_LINE = 24
 _STEPS = sorted(
     ((x / 2, y / 2) for x in range(-4, 5) for y in range(-10, 11)),
     key=lambda step: (3 * step[0]) ** 2 + step[1] ** 2,
@@ -38,9 +38,14 @@ def anchors(Y: Floats, labels: Ints, n_segments: int) -> Floats:
 
 def wrapped(number: int, name: str) -> list[str]:
     """A segment's number and name as short lines, broken after a comma where that helps."""
-    text = f"{number}. {name}"
-    parts = [text] if len(text) <= _LINE else text.replace(", ", ",\n").splitlines()
-    return [line for part in parts for line in textwrap.wrap(part, _LINE + 6)]
+    lines = [f"{number}."]
+    for at, part in enumerate(name.replace(", ", ",\n").splitlines()):
+        if not at or len(lines[-1]) + len(part) < _LINE:
+            lines[-1] += f" {part}"
+        else:
+            lines.append(part)
+    wrapper = textwrap.TextWrapper(_LINE + 10, break_on_hyphens=False)
+    return [piece for line in lines for piece in wrapper.wrap(line)]
 
 
 def spread(centres: Floats, sizes: Floats, frame: Sequence[float]) -> Floats:

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.arrays import Floats, Ints
-from unsee.plotting.colors import PALETTE, segment_colors
+from unsee.plotting.colors import segment_colors
 from unsee.plotting.labels import anchors, spread, wrapped
 from unsee.report.gallery import Gallery, Panel
 from unsee.segmenting.conditions import MIN_ROWS
 
 _FRAME = np.array([480.0, 420.0])
-_LETTER, _LINE, _PADDING = 6.4, 14, 10
+_LETTER, _LINE, _PADDING = 6.8, 14, 12
 _GRIDS = (56, 48, 40, 34, 28, 24, 20, 16, 13, 10, 8, 6, 4, 2, 1)
-_COVERED = 0.88
+_COVERED = 0.92
 """The finest grid is taken whose squares hold this share of the rows."""
+_GREY = "#6b7785"
 _SHADES = (0.4, 0.6, 0.8, 1.0)
 
 
@@ -38,7 +39,7 @@ def density(gallery: Gallery, panel: Panel, names: Sequence[str]) -> Density:
     side = float((0.96 * _FRAME / (np.ptp(squares, axis=0) + 1)).min())
     centres = _FRAME / 2 + side * (squares - (squares.min(axis=0) + squares.max(axis=0)) / 2)
     shades = np.take(_SHADES, np.searchsorted(np.quantile(counts, [0.25, 0.5, 0.75]), counts))
-    colors, boxes = [PALETTE[0]] * len(squares), []
+    colors, boxes = [_GREY] * len(squares), []
     if gallery.segments is not None and names and panel is gallery.panels[-1]:
         votes = np.zeros((len(squares), len(names)), int)
         np.add.at(

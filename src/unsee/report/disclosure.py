@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from unsee.arrays import Ints
-from unsee.labels import Classes
+from unsee.labels import Classes, Label, Quantity, as_classes
 from unsee.probing.findings import Conclusion, Measurements
 from unsee.roles import Labels
 from unsee.segmenting.conditions import MIN_ROWS
@@ -39,6 +39,15 @@ def pooled(counts: Ints, most: int, suppress: bool) -> Ints:
     shown = shown[counts[shown] >= (MIN_ROWS if suppress else 1)]
     is_partial = suppress and len(shown) < len(counts)
     return shown[:-1] if is_partial and counts.sum() - counts[shown].sum() < MIN_ROWS else shown
+
+
+def groups_of(label: Label, suppress: bool) -> Classes:
+    """A hidden label's groups. A number's ranges are named by their ends, which single rows set."""
+    groups = as_classes(label)
+    if not (suppress and isinstance(label, Quantity)):
+        return groups
+    names = tuple(f"range {at + 1} of {len(groups.names)}" for at in range(len(groups.names)))
+    return Classes(groups.name, groups.codes, names)
 
 
 def without_few_rows(

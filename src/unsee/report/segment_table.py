@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from unsee.arrays import Bools
-from unsee.labels import Classes, Label, Quantity, as_classes
+from unsee.labels import Label, as_classes
 from unsee.plotting.colors import RARE, class_colors, segment_colors
-from unsee.report.disclosure import pooled, share_text
+from unsee.report.disclosure import groups_of, pooled, share_text
 from unsee.roles import Labels
 from unsee.segmenting.conditions import MIN_ROWS
 from unsee.segmenting.profiles import summary
@@ -46,7 +46,7 @@ def segment_table(segments: Segments | None, labels: Labels, *, suppress: bool) 
     for at, (each, color) in enumerate(zip(segments, segment_colors(len(segments)), strict=True)):
         inside = segments.labels == at
         mixes = [
-            _mix(_groups(label, suppress), "hidden", inside, suppress) for label in labels.hidden
+            _mix(groups_of(label, suppress), "hidden", inside, suppress) for label in labels.hidden
         ]
         for role in ("kept", "shown", "target"):
             mixes += [_mix(label, role, inside, suppress) for label in getattr(labels, role)]
@@ -64,15 +64,6 @@ def _apart(segment: Segment, n_rows: int, suppress: bool) -> Iterator[tuple[str,
         inside = share_text(each.n_rows, segment.n_rows, suppress)
         outside = share_text(round(each.elsewhere * n_others), n_others, suppress)
         yield each.text, f"{inside}, elsewhere {outside}"
-
-
-def _groups(label: Label, suppress: bool) -> Classes:
-    """The ranges of a number are named by their ends, which are the values of single rows."""
-    groups = as_classes(label)
-    if not (suppress and isinstance(label, Quantity)):
-        return groups
-    names = tuple(f"range {at + 1} of {len(groups.names)}" for at in range(len(groups.names)))
-    return Classes(groups.name, groups.codes, names)
 
 
 def _mix(label: Label, role: str, inside: Bools, suppress: bool) -> Mix:

@@ -76,10 +76,10 @@ byId("clear").onclick = () => {
   search.value = "";
   select([]);
 };
-byId("names")?.addEventListener("change", (event) => {
+byId("names").onchange = (event) => {
   look.showsNames = event.target.checked;
   redraw();
-});
+};
 segmentButtons.forEach((button, code) => (button.onclick = () => {
   toggleClass(button, segment, code);
   views.at(-1).canvas.scrollIntoView({ block: "nearest" });

@@ -3,7 +3,9 @@
 const RESOLUTION = 2;
 const FADED = asPixel([226, 229, 233]);
 const RINGED_ROWS = 30;
+const NAMED_ROWS = 150;
 const LINE_HEIGHT = 14;
+const NUDGES = [0, -0.4, 0.4, -0.8, 0.8].flatMap((down) => [0, -0.25, 0.25, -0.5, 0.5].map((right) => [right, down]));
 // The radius that Enter selects, in pixels.
 const REACH = 36;
 
@@ -90,6 +92,7 @@ class View {
     if (this.hasKeyboard && document.activeElement === canvas) this.ring(this.width / 2, this.height / 2, REACH);
     context.setLineDash([]);
     if (look.showsNames) this.drawNames();
+    if (look.showsNames && this.zoom > 1 && data.idName !== "row") this.drawIds();
     Object.assign(context, { strokeStyle: INK, lineWidth: 1.5 });
     if (look.selection.length <= RINGED_ROWS) {
       for (const row of look.selection) this.ring(...projection(map.x[row], map.y[row]), 6);
@@ -118,7 +121,7 @@ class View {
         if (Math.hypot(right, down) <= radius) disc.push(down * width + right);
       }
     }
-    const scale = this.scale * RESOLUTION;
+    const scale = this.scale * RESOLUTION, visible = (this.visible = []);
     const [left, top] = this.projection(0, 0).map((value) => value * RESOLUTION);
     // Rows outside the selection go first, so that they lie below it.
     for (const selected of mask ? [0, 1] : [1]) {
@@ -126,6 +129,7 @@ class View {
         if (mask && mask[row] !== selected) continue;
         const across = Math.round(left + x[row] * scale), down = Math.round(top - y[row] * scale);
         if (across < edge || across >= width - edge || down < edge || down >= height - edge) continue;
+        if (visible.length <= NAMED_ROWS) visible.push(row);
         const middle = down * width + across, pixel = selected ? pixels[row] : FADED;
         for (let at = 0; at < disc.length; at++) out[middle + disc[at]] = pixel;
       }
@@ -133,12 +137,29 @@ class View {
     this.context.putImageData(this.image, 0, 0);
   }
 
+  // Once few rows are in view, each gets its ID or word, where there is room.
+  drawIds() {
+    const { context, map, projection, visible } = this;
+    if (visible.length > NAMED_ROWS) return;
+    Object.assign(context, { font: `11px ${FONT}`, textAlign: "center", fillStyle: INK });
+    for (const row of visible) {
+      const [x, y] = projection(map.x[row], map.y[row]), text = data.ids[row].slice(0, 30);
+      const box = { x, y: y - 11, w: context.measureText(text).width + 4, h: 12 };
+      if (!this.isFree(box)) continue;
+      this.names.push(box);
+      context.fillText(text, box.x, box.y);
+    }
+  }
+
+  isFree(a) {
+    return this.names.every((b) => Math.abs(a.x - b.x) > (a.w + b.w) / 2 || Math.abs(a.y - b.y) > (a.h + b.h) / 2);
+  }
+
   // A name that would cover another is nudged, and failing that shrinks to its number.
   drawNames() {
     const { context, width, height, projection } = this;
     Object.assign(context, { font: `600 11.5px ${FONT}`, textAlign: "center", textBaseline: "middle" });
     this.names = [];
-    const isFree = (a) => this.names.every((b) => Math.abs(a.x - b.x) > (a.w + b.w) / 2 || Math.abs(a.y - b.y) > (a.h + b.h) / 2);
     for (const { code, lines: whole, at } of this.map.names) {
       const [x, y] = projection(...at);
       if (x < 0 || x > width || y < 0 || y > height) continue;
@@ -146,9 +167,9 @@ class View {
         const w = Math.max(...lines.map((line) => context.measureText(line).width)) + 10;
         const h = lines.length * LINE_HEIGHT + 6;
         const inside = (value, size, room) => Math.min(Math.max(value, size / 2 + 2), room - size / 2 - 2);
-        return [0, -0.4, 0.4, -0.8, 0.8].map((step) => ({ lines, w, h, x: inside(x, w, width), y: inside(y + step * h, h, height) }));
+        return NUDGES.map(([right, down]) => ({ lines, w, h, x: inside(x + right * w, w, width), y: inside(y + down * h, h, height) }));
       });
-      const box = tries.find(isFree) ?? tries.at(-1);
+      const box = tries.find((each) => this.isFree(each)) ?? tries.at(-1);
       this.names.push(box);
       Object.assign(context, { fillStyle: "#ffffffe0", strokeStyle: this.look.segmentColors[code], lineWidth: 1.5 });
       context.beginPath();
