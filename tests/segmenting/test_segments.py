@@ -153,3 +153,10 @@ def test_fewer_segments_than_asked_for_get_a_warning():
 def test_bad_arguments_are_named(n_rows, n_segments, message):
     with pytest.raises(unsee.InputError, match=message):
         unsee.segments(np.zeros((50, 2)), np.zeros((n_rows, 1)), n_segments)
+
+
+def test_a_condition_that_repeats_another_gives_way_to_a_new_one():
+    table, Y = awkward_table(0)
+    table = table.assign(**{f"debt{copy}": table.debt * copy for copy in range(2, 8)})
+    found = unsee.segments(Y, table, 3)
+    assert {"owner", "dose"} <= {each.column for each in found[1].profile}

@@ -54,6 +54,10 @@ class Candidates:
         """How many of `rows` meet each condition."""
         return self.covers @ np.bincount(self.bins[rows], minlength=self.covers.shape[1])
 
+    def meeting(self, condition: int) -> Bools:
+        """Which rows meet one of the conditions."""
+        return self.covers[condition][self.bins]
+
 
 def candidates(column: Label) -> Candidates:
     """Every condition on the column that `MIN_ROWS` rows meet, and as many do not."""

@@ -17,6 +17,8 @@ _MAX_TERMS = 3
 _LONG_NAME = 60
 _MOST = 2 / 3
 """Each part of a name holds for at least this share of the segment."""
+_SAME = 0.98
+"""The Jaccard index from which two conditions count as holding for the same rows."""
 _N_MEMBERS = 8
 
 
@@ -71,14 +73,13 @@ def profile(columns: Sequence[Candidates], inside: Bools) -> tuple[list[str], li
             break
         chosen[at] = which
         terms.append(text)
-        rivals = rivals & columns[at].covers[which][columns[at].bins]
+        rivals = rivals & columns[at].meeting(which)
     striking = [each for each in best(others, n_outside, _MOST, _STRIKING) if each[1] not in chosen]
     if len(terms) == 1 and striking:
         _, at, which = striking[0]
         chosen[at] = which
         terms.append(columns[at].conditions[which].text)
-    for _, at, which in best(others, n_outside, 0):
-        chosen.setdefault(at, which)
+    rest = {at: which for _, at, which in best(others, n_outside, 0) if at not in chosen}
     return terms, [
         Contrast(
             **asdict(columns[at].conditions[which]),
@@ -86,8 +87,23 @@ def profile(columns: Sequence[Candidates], inside: Bools) -> tuple[list[str], li
             share=float(counts[at][which] / n_inside),
             elsewhere=float(others[at][which] / n_outside),
         )
-        for at, which in list(chosen.items())[:_MAX_CONTRASTS]
+        for at, which in _filled(chosen, rest, columns)
     ]
+
+
+def _filled(
+    chosen: dict[int, int], rest: dict[int, int], columns: Sequence[Candidates]
+) -> list[tuple[int, int]]:
+    """The `chosen` conditions and then others. One that repeats an earlier one comes last."""
+    listed, repeats = list(chosen.items()), []
+    for at, which in rest.items():
+        if len(listed) >= _MAX_CONTRASTS:
+            break
+        rows = columns[at].meeting(which)
+        earlier = (columns[other].meeting(own) for other, own in listed)
+        is_repeat = any((rows & each).sum() >= _SAME * (rows | each).sum() for each in earlier)
+        (repeats if is_repeat else listed).append((at, which))
+    return [*listed, *repeats][:_MAX_CONTRASTS]
 
 
 def _gaps(inside: np.ndarray, n_inside: int, outside: np.ndarray, n_outside: int) -> Floats:

@@ -1,7 +1,7 @@
 // What sets some rows apart, how the labels are mixed in them, and one row's values.
 const LISTED_CONTRASTS = 5, LISTED_CLASSES = 5, LISTED_IDS = 12;
 
-// For each input column its sharpest condition, by the rule that gives a segment its profile.
+// For each input column its sharpest condition, scored as in a segment's profile.
 function contrasts(rows) {
   const [nInside, nOutside] = [rows.length, nRows - rows.length];
   const found = [];
