@@ -96,8 +96,10 @@ def test_a_limit_below_the_floor_draws_a_warning():
     model = unsee.FairRepair(keep_y=True, max_leakage=0.55, random_state=0)
     with pytest.warns(unsee.UnseeWarning, match="next to nothing is hidden"):
         model.fit(X[:300], groups[:300], sensitive_features=groups[:300])
-    with pytest.warns(unsee.UnseeWarning, match="Even with the most noise"):
-        model.fit(X[:300], label[:300], sensitive_features=groups[:300])
+    for kept in (label, X[:, 1]):
+        with pytest.warns(unsee.UnseeWarning, match="No noise meets the limit"):
+            model.fit(X[:300], kept[:300], sensitive_features=groups[:300])
+        assert model.noise_ < 4
 
 
 def test_fewer_rows_than_columns():

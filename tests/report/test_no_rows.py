@@ -87,7 +87,7 @@ def test_neither_a_shown_class_nor_the_rest_is_a_few_rows():
 
 
 def test_a_columns_bars_leave_out_their_small_parts():
-    X = np.r_[np.arange(100), np.arange(100) + 56.123][:, None]
+    X = np.r_[np.arange(100), np.arange(100) + 70.123][:, None]
     groups, features = Classes("g", np.repeat([0, 1], 100), ("a", "b")), Features.of(X)
     (full,), (safe,) = (compare_columns(features, features, groups, suppress=s) for s in (0, 1))
     assert any(0 < share < 10 for own in full.before.values() for share in own)

@@ -115,10 +115,10 @@ def fit_repair(
             UnseeWarning,
             stacklevel=2,
         )
-    elif tuning and max_leakage and tuning.leakage > max_leakage:
+    elif tuning and max_leakage and (reached := max(tuning.leakage, fitted.floor)) > max_leakage:
         warnings.warn(
-            f"Even with the most noise, held-out rows leak at {tuning.leakage:.2f}, above the "
-            f"limit of {max_leakage:g}. Raise the limit, keep less, or fit on more rows.",
+            f"No noise meets the limit of {max_leakage:g}: the group is still read at "
+            f"{reached:.3f}. Raise the limit, keep less, or fit on more rows.",
             UnseeWarning,
             stacklevel=2,
         )

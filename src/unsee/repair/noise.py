@@ -25,6 +25,7 @@ _SHARPNESS = (1.0, 4.0)
 """Of the Gaussian kernels, over the median squared distance."""
 _RIDGE = 0.2
 _MAX_NOISE, _N_HALVINGS = 8.0, 6
+_NEARLY = 0.01
 _REDRAWN_SHARES = (0.0, 0.2, 0.5, 0.8)
 _MAX_CATEGORIES = 255
 
@@ -131,7 +132,10 @@ class _Fold:
 def _least_noise(
     measure: Callable[[float], float], limit: float, rival: Tuning | None
 ) -> tuple[float, float] | None:
-    """The noise and its leakage: the most, if none will do. None if the `rival` is as good."""
+    """The noise and its leakage, or None if the `rival` is as good.
+
+    If no noise meets the limit, it is the least that does nearly as well as the most.
+    """
     if rival is None and (leakage := measure(0)) <= limit:
         return 0.0, leakage
     low, high = 0.0, 1.0 if rival is None else 0.9 * rival.noise
@@ -139,7 +143,7 @@ def _least_noise(
         if rival is not None:
             return None
         if high >= _MAX_NOISE:
-            return high, leakage
+            return _least_noise(measure, leakage + _NEARLY, None)
         low, high = high, 2 * high
     for _ in range(_N_HALVINGS):
         if (found := measure(middle := (low + high) / 2)) <= limit:
