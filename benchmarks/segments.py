@@ -68,12 +68,13 @@ def cost(file, hidden, shown, names):
         command = ["map", str(TABLES / file), "--hide", hidden, "--show", shown, "--jobs", "1"]
         command += ["--out", str(Path(folder, "map.csv")), *(["--names", names] if names else [])]
         seconds = []
-        for extra in (["--segments", "auto"], []):
+        for extra in 3 * (["--segments", "auto"], []):
             start, quiet = time.process_time(), io.StringIO()
             with contextlib.redirect_stdout(quiet), contextlib.redirect_stderr(quiet):
                 assert main([*command, *extra]) == 0, quiet.getvalue()
             seconds.append(time.process_time() - start)
-    print(f"{file}: with segments, {seconds[0] / seconds[1]:.2f} times the command's time")
+    ratio = min(seconds[::2]) / min(seconds[1::2])
+    print(f"{file}: with segments, {ratio:.2f} times the command's time")
 
 
 if __name__ == "__main__":

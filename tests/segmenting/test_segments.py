@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats.contingency import association
 from sklearn.metrics import adjusted_rand_score
 
 import unsee
@@ -160,3 +161,14 @@ def test_a_condition_that_repeats_another_gives_way_to_a_new_one():
     table = table.assign(**{f"debt{copy}": table.debt * copy for copy in range(2, 8)})
     found = unsee.segments(Y, table, 3)
     assert {"owner", "dose"} <= {each.column for each in found[1].profile}
+
+
+def test_a_mix_of_few_known_rows_says_so_and_what_chance_would_give():
+    table, Y = awkward_table(0)
+    rng = np.random.default_rng(0)
+    groups = np.where(np.arange(len(Y)) < 60, rng.choice(list("fm"), len(Y)), None)
+    found = unsee.segments(Y, table, sensitive_features={"sex": groups})
+    assert f"known in {(found.labels[:60] == 0).sum()} rows" in str(found)
+    tables = (pd.crosstab(rng.permutation(found.labels[:60]), groups[:60]) for _ in range(100))
+    by_chance = np.sqrt(np.mean([association(each.to_numpy()) ** 2 for each in tables]))
+    assert found.association_by_chance["sex"] == pytest.approx(by_chance, rel=0.15)

@@ -20,7 +20,7 @@ from unsee.report.distributions import Distribution
 from unsee.report.explorer import explorer_data
 from unsee.report.gallery import Gallery, f1_curves
 from unsee.report.segment_table import segment_table
-from unsee.segmenting.result import percent
+from unsee.segmenting.result import association_lines, percent
 
 
 def render_summary(found: Measurements, conclusion: Conclusion) -> str:
@@ -50,7 +50,7 @@ def render_page(
         conclusion=conclusion,
         hidden=[label.name for label in data.labels.hidden],
         segments=table,
-        association=gallery.segments.association if gallery.segments else {},
+        association=list(association_lines(gallery.segments)) if gallery.segments else [],
         densities=[] if rows else [density(gallery, panel, names) for panel in gallery.panels],
         panels=gallery.panels,
         distributions=distributions,

@@ -7,6 +7,7 @@ import numpy as np
 
 from unsee.arrays import Bools
 from unsee.labels import Label, as_classes
+from unsee.messages import counted
 from unsee.plotting.colors import RARE, class_colors, segment_colors
 from unsee.report.disclosure import groups_of, pooled, share_text
 from unsee.roles import Labels
@@ -70,6 +71,8 @@ def _mix(label: Label, role: str, inside: Bools, suppress: bool) -> Mix:
     title, n_known = f"{label.name} ({role})", int((inside & label.known).sum())
     if n_known < (MIN_ROWS if suppress else 1):
         return Mix(title, [], _WITHHELD if suppress else "missing")
+    if inside.sum() - n_known >= (MIN_ROWS if suppress else 1):
+        title += f", known in {counted(n_known, 'row')}"
     if isinstance(mean := summary(label, inside), float):
         return Mix(title, [], mean_text(mean))
     classes = as_classes(label)

@@ -134,6 +134,7 @@ def find_segments(
                 members=tuple(own),
                 groups={label.name: summary(label, inside) for label in groups},
                 rates={label.name: summary(label, inside) for label in shown},
+                n_known={x.name: int(x.known[inside].sum()) for x in (*groups, *shown)},
             )
         )
     repeats = Counter(segment.name for segment in found)
@@ -142,8 +143,10 @@ def find_segments(
         for number, each in enumerate(found, start=1)
     ]
     partition = replace(partition, names=tuple(segment.name for segment in found))
-    strengths = {label.name: _cramers_v(labels, label) for label in groups}
-    return Segments(labels, strengths, tuple(found), partition, columns)
+    counts = {x.name: crosstab(labels[x.known], x.codes[x.known]).count for x in groups}
+    strengths = {name: _cramers_v(own) for name, own in counts.items()}
+    by_chance = {name: _cramers_v_by_chance(own) for name, own in counts.items()}
+    return Segments(labels, strengths, by_chance, tuple(found), partition, columns)
 
 
 def _name(terms: Sequence[str], contrasts: Sequence[Contrast]) -> str:
@@ -152,9 +155,13 @@ def _name(terms: Sequence[str], contrasts: Sequence[Contrast]) -> str:
     return f"more often {contrasts[0].text}" if contrasts else "nothing stands out"
 
 
-def _cramers_v(labels: Ints, groups: Classes) -> float:
-    counts = crosstab(labels[groups.known], groups.codes[groups.known]).count
+def _cramers_v(counts: Ints) -> float:
     return float(association(counts)) if min(counts.shape) > 1 else 0.0
+
+
+def _cramers_v_by_chance(counts: Ints) -> float:
+    """Without any association, the mean of chi-squared is its degrees of freedom."""
+    return float(np.sqrt((max(counts.shape) - 1) / counts.sum())) if min(counts.shape) > 1 else 0.0
 
 
 def _is_copy(column: Label, label: Label) -> bool:

@@ -30,7 +30,8 @@ class Segment:
 
     `profile` says what sets it apart, and `members` are the IDs of its most typical vectors.
     `groups` has, for each hidden column, the share of each group. `rates` has, for each shown
-    column, the share of each class or the mean. Both count only the rows whose value is known.
+    column, the share of each class or the mean. Both count only the rows whose value is known,
+    and `n_known` says how many those are.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Segment:
     members: tuple[str, ...]
     groups: dict[str, Summary]
     rates: dict[str, Summary]
+    n_known: dict[str, int]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,10 +55,13 @@ class Segments(Sequence[Segment]):
     association : dict
         For each hidden column, Cramér's V with the segments: 0 if they are independent, 1 if one
         determines the other.
+    association_by_chance : dict
+        About the V that as many random segments would have.
     """
 
     labels: Ints
     association: dict[str, float]
+    association_by_chance: dict[str, float]
     _segments: tuple[Segment, ...]
     _partition: Partition
     _columns: Sequence[Label]
@@ -112,7 +117,7 @@ class Segments(Sequence[Segment]):
         rows = [row("th", [[title] for title in head])]
         for number, each in enumerate(self, start=1):
             cells = [[str(number)], [each.name], [f"{each.n_rows:,}"], _apart(each)]
-            rows.append(row("td", [*cells, *map(_parts, (each.groups | each.rates).values())]))
+            rows.append(row("td", [*cells, *_mixes(each).values()]))
         return f"<table>{''.join(rows)}</table>"
 
 
@@ -149,10 +154,17 @@ def segment_lines(segments: Segments) -> Iterator[str]:
     for number, each in enumerate(segments, start=1):
         yield f"{number:>2}. {each.name} ({counted(each.n_rows, 'row')}, {each.share:.0%})"
         yield from (f"      {line}" for line in _apart(each))
-        for name, value in (each.groups | each.rates).items():
-            yield f"      [{name}] {', '.join(_parts(value))}"
+        yield from (f"      [{name}] {', '.join(parts)}" for name, parts in _mixes(each).items())
+    yield from association_lines(segments)
+
+
+def association_lines(segments: Segments) -> Iterator[str]:
+    """How much the segments say of each hidden column."""
     for name, value in segments.association.items():
-        yield f"Cramér's V between segment and {name} is {value:.3f}; 0 means an equal mix in all."
+        yield (
+            f"Cramér's V between segment and {name} is {value:.3f}. An equal mix in all gives 0, "
+            f"and chance about {segments.association_by_chance[name]:.3f}."
+        )
 
 
 def percent(share: float) -> str:
@@ -175,6 +187,14 @@ def _apart(segment: Segment) -> list[str]:
         f"{each.text} ({percent(each.share)}, elsewhere {percent(each.elsewhere)})"
         for each in segment.profile
     ]
+
+
+def _mixes(segment: Segment) -> dict[str, list[str]]:
+    mixes = {name: _parts(value) for name, value in (segment.groups | segment.rates).items()}
+    for name, n_known in segment.n_known.items():
+        if 0 < n_known < segment.n_rows:
+            mixes[name].append(f"known in {counted(n_known, 'row')}")
+    return mixes
 
 
 def _parts(value: Summary) -> list[str]:
