@@ -10,9 +10,10 @@ from scipy.stats import chisquare
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
+from unsee.embedding.codes import members_of
 from unsee.embedding.fair.cells import smallest_cells
 from unsee.embedding.fair.leakage import leakage_bound
-from unsee.embedding.fair.polish import neighbors_among, polish
+from unsee.embedding.fair.polish import neighbors_across, neighbors_among, polish, polish_together
 from unsee.embedding.fair.reseating import reseat
 from unsee.embedding.spaces import Points
 from unsee.metrics import neighbor_recall
@@ -101,3 +102,16 @@ def test_anchors_hold_rows_whose_own_neighbours_say_little():
     noise = Points(rng.normal(size=(40, 30))).nearest(15, Workers())[0]
     held, free = (polish(seats, noise, anchors, share, Workers()) for share in (0.2, 1))
     assert np.abs(held - anchors).mean() < 0.4 * np.abs(free - anchors).mean()
+
+
+def test_groups_that_are_polished_together_keep_their_own_seats_and_meet_their_neighbours():
+    rng = np.random.default_rng(0)
+    X, groups = rng.random((500, 2)), np.append(rng.integers(4, size=497), [4, 4, 5])
+    seats = (X + 0.05 * rng.normal(size=X.shape)).astype(np.float32)
+    members, space = members_of(groups), Points(X)
+    neighbors = space.nearest(60, Workers())[0]
+    own = [neighbors_among(rows, space, neighbors, Workers()) for rows in members]
+    polished = polish_together(seats, members, own, neighbors_across(groups, neighbors), Workers())
+    for rows in members:
+        assert sorted(map(tuple, polished[rows])) == sorted(map(tuple, seats[rows]))
+    assert neighbor_recall(X, polished) > neighbor_recall(X, seats) + 0.05

@@ -61,8 +61,9 @@ def test_a_kept_label_is_kept_inside_the_clusters():
     assert alike(Y, label) > alike(keeping(X, batch).embedding_, label)
 
 
-def test_data_without_a_gap_draws_no_warning():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_data_without_a_gap_draws_no_warning(seed):
+    rng = np.random.default_rng(seed)
     groups = rng.integers(2, size=400)
     X = rng.random((400, 1)) ** (1 + groups[:, None])  # Its pieces are far apart, but all touch.
     assert unsee.FairMap(random_state=0).fit(X, sensitive_features=groups).leakage_ <= 0.55

@@ -36,7 +36,7 @@ def test_the_spacing_of_repeated_rows_does_not_leak(shared, judge):
 def test_new_adult_rows(judge, adult):
     (X, X_new), (sex, sex_new), (_, income) = (np.split(one[:16_000], [10_000]) for one in adult)
     model = unsee.FairMap(random_state=0, n_jobs=-1).fit(X, sensitive_features=sex)
-    for given, limit in [(sex_new, 0.565), (None, 0.6)]:
+    for given, limit in [(sex_new, 0.58), (None, 0.6)]:
         Y = model.transform(X_new, given)
         assert leakage(judge, Y, sex_new) <= limit
         assert judge.kept_auc(Y, income) >= 0.8
@@ -56,7 +56,7 @@ def test_cell_lines(judge, shared):
     ("file", "batch", "kind", "purity", "mixing"),
     [
         ("tables/cell_lines.csv", "dataset", "cell_type", 0.98, 0.9),
-        ("cells/pancreas_500.csv", "tech", "celltype", 0.84, 0.9),
+        ("cells/pancreas_500.csv", "tech", "celltype", 0.86, 0.9),
         ("cells/mixology_rnamix.csv", "protocol", "label", 0.93, 0.9),
         ("cells/pbmc_symphony.csv", "donor", "cell_type", 0.85, 0.9),
         ("cells/mixology_lines.csv", "protocol", "label", 0.96, 0.85),

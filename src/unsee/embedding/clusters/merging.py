@@ -20,6 +20,8 @@ _NEIGHBORS = 5
 _STRAY_SHARE, _APART = 0.1, 1.5
 """A gap, in standard deviations, between two clusters without their nearest tenths. It is 0.7 for
 the halves of an even spread, and 1.5 for normal clusters whose means are 4 apart."""
+_BRIDGE_NEIGHBORS, _BRIDGE_PAIRS = 20, 9
+"""So many pairs of mutual neighbours join two clusters of any shape. A few strays make fewer."""
 _NOTABLE_SHARE = 0.12
 
 
@@ -51,22 +53,32 @@ def merged_share(X: Floats, Y: Floats, groups: Ints, workers: Workers) -> float:
     X = align_groups(X[rows].astype(np.float64), groups)
     clusters = find_clusters(X, groups, workers)
     neighbors = nearest_others(Y[rows], _NEIGHBORS, workers)[0]
-    is_apart = _apart(X, groups, clusters)[clusters[:, None], clusters[neighbors]]
+    is_apart = _apart(X, groups, clusters, workers)[clusters[:, None], clusters[neighbors]]
     is_own = groups[:, None] == groups[neighbors]
     return float(is_apart.mean() - is_apart[is_own].sum() / max(is_own.sum(), 1))
 
 
-def _apart(X: Floats, groups: Ints, clusters: Ints) -> Bools:
+def _apart(X: Floats, groups: Ints, clusters: Ints, workers: Workers) -> Bools:
     """For each two clusters, whether some group holds both, and no chain of others joins them."""
     apart = np.zeros((clusters.max() + 1,) * 2, bool)
     for own in members_of(groups):
         parts = [own[rows] for rows in members_of(clusters[own]) if len(rows) >= _LEAST_ROWS]
         if len(parts) > 1:
-            touching = [[a[0] < b[0] and _touch(X[a], X[b]) for b in parts] for a in parts]
-            islands = connected_components(np.array(touching), directed=False)[1]
             held = clusters[[rows[0] for rows in parts]]
+            joined = _bridged(X[own], np.eye(len(apart))[clusters[own]], workers)
+            touching = [[a[0] < b[0] and _touch(X[a], X[b]) for b in parts] for a in parts]
+            joined[np.ix_(held, held)] |= np.array(touching)
+            islands = connected_components(joined, directed=False)[1][held]
             apart[np.ix_(held, held)] |= islands[:, None] != islands
     return apart
+
+
+def _bridged(X: Floats, indicators: Floats, workers: Workers) -> Bools:
+    """Which clusters mutual neighbours join, as they do the pieces of a ring or a long tail."""
+    is_near = np.zeros((len(X), len(X)), bool)
+    neighbors = nearest_others(X, min(_BRIDGE_NEIGHBORS, len(X) // 4), workers)[0]
+    np.put_along_axis(is_near, neighbors, True, axis=1)
+    return indicators.T @ (is_near & is_near.T) @ indicators >= _BRIDGE_PAIRS
 
 
 def _touch(first: Floats, second: Floats) -> bool:

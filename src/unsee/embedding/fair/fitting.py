@@ -17,7 +17,7 @@ from unsee.embedding.clusters.finding import cluster_label, find_clusters
 from unsee.embedding.codes import combinations, members_of
 from unsee.embedding.fair.attraction import neighbor_graph
 from unsee.embedding.fair.descent import descend
-from unsee.embedding.fair.polish import neighbors_among, polish
+from unsee.embedding.fair.polish import neighbors_across, neighbors_among, polish, polish_together
 from unsee.embedding.fair.reseating import reseat
 from unsee.embedding.fair.strata import centre_groups, labels_to_mix, make_strata
 from unsee.embedding.spaces import Space
@@ -87,6 +87,8 @@ def fit_map(
     groups = combinations([classes, *(label.codes for label in labels[: len(hidden)])])
     members = members_of(groups) if is_mixed else []
     own_neighbors = [neighbors_among(rows, space, neighbors, workers) for rows in members]
+    # Inside a found cluster the groups are aligned, so a neighbour in another group is a real one.
+    across = None if clusters is None else neighbors_across(groups, neighbors)
     del space
     graph = neighbor_graph(neighbors, log_p, perplexity)
     del neighbors, log_p
@@ -101,12 +103,15 @@ def fit_map(
     seats, bound = _reseat_classes(Y, classes, groups, codes, max_leakage, rng, workers)
     progress.report("Reseating", 1, 2)
     strata, places = combinations([classes]), np.argsort(order)
-    shares = np.bincount(groups)[groups] / np.bincount(strata)[strata]
-    tasks = [
-        partial(polish, seats[rows], own, Y[rows], shares[rows[0]], workers)
-        for rows, own in zip(members, own_neighbors, strict=True)
-    ]
-    seats[np.concatenate(members)] = np.vstack(workers.run(tasks))
+    if across is not None:
+        seats = polish_together(seats, members, own_neighbors, across, workers)
+    else:
+        shares = np.bincount(groups)[groups] / np.bincount(strata)[strata]
+        tasks = [
+            partial(polish, seats[rows], own, Y[rows], shares[rows[0]], workers)
+            for rows, own in zip(members, own_neighbors, strict=True)
+        ]
+        seats[np.concatenate(members)] = np.vstack(workers.run(tasks))
     return FittedMap(seats[places], bound, strata[places], clusters)
 
 

@@ -6,6 +6,8 @@ count of the neighbours that are kept. A row's position before reseating is one 
 *anchor*, which stands for its neighbours in other groups. No seat moves or changes its group.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
@@ -16,7 +18,7 @@ from unsee.fastmath import f32
 from unsee.labels import MISSING
 from unsee.parallel import Workers, inlined, kernel
 
-_NEIGHBORS = 15
+_NEIGHBORS, _NEIGHBORS_OF_ANY_GROUP = 15, 30
 _ENOUGH_FOUND = 0.85
 _CANDIDATES = 64
 _SWEEPS, _SWEPT_ROWS = (6, 16), 50_000
@@ -58,9 +60,52 @@ def polish(
     `anchors` are the rows' positions before reseating, and `share` is the group's share of the
     rows that it was mixed with.
     """
-    (n, n_axes), tree = seats.shape, KDTree(seats)
+    n, n_axes = seats.shape
     if n < 3:
         return seats
+    nearby, scales = _surroundings(seats, workers)
+    # An anchor is a row that never moves. Its radius is that among the rows of all groups.
+    sites = np.block([[seats, scales[:, None]], [anchors, scales[:, None] / share ** (2 / n_axes)]])
+    pull = _ANCHOR_WEIGHT * (1 - share) * max(1, _SMALL_GROUP / n)
+    ties = sparse.eye_array(n, dtype=f32, format="csr") * f32(pull)
+    graph = sparse.hstack([_links(neighbors), ties], "csr")
+    return seats[_trades(sites, nearby, graph, n / share)]
+
+
+def neighbors_across(groups: Ints, neighbors: Ints) -> Ints:
+    """Each row's nearest `neighbors`, with `MISSING` in place of those of its own group."""
+    nearest = neighbors[:, :_NEIGHBORS_OF_ANY_GROUP]
+    return np.where(groups[nearest] == groups[:, None], MISSING, nearest)
+
+
+def polish_together(
+    seats: Floats,
+    members: Sequence[Ints],
+    own_neighbors: Sequence[Ints],
+    across: Ints,
+    workers: Workers,
+) -> Floats:
+    """`polish` for all groups at once, with the neighbours `across` groups in place of anchors.
+
+    The deal shifts each group's rows in its own way, which blurs a patch of like rows from several
+    groups. An anchor marks where that patch was, but these neighbours let it gather anywhere.
+    """
+    n = len(seats)
+    # A row's own seat fills up its candidates: that trade changes nothing.
+    nearby = np.repeat(np.arange(n, dtype=np.uint32)[:, None], _CANDIDATES, axis=1)
+    scales, own = _surroundings(seats, workers)[1], np.full((n, _NEIGHBORS), MISSING, across.dtype)
+    for rows, places in zip(members, own_neighbors, strict=True):
+        if len(rows) > 1:
+            found, scales[rows] = _surroundings(seats[rows], workers)
+            nearby[rows, : found.shape[1]] = rows[found]
+            own[rows, : places.shape[1]] = np.where(places == MISSING, MISSING, rows[places])
+    graph = _links(np.hstack([own, across]))
+    return seats[_trades(np.column_stack([seats, scales]), nearby, graph, n)]
+
+
+def _surroundings(seats: Floats, workers: Workers) -> tuple[Ints, Floats]:
+    """For each seat, the nearest others, and the inverse of its radius."""
+    n, tree = len(seats), KDTree(seats)
     nearby = np.empty((n, min(_CANDIDATES, n - 1)), np.uint32)
     scales = np.empty(n)
 
@@ -70,21 +115,27 @@ def polish(
         scales[start:stop] = 1 / (distances[:, min(_NEIGHBORS, n // 2)] + _LEAST_RADIUS)
 
     workers.over(n, _ROWS_PER_TASK, search_span)
-    # An anchor is a row that never moves. Its radius is that among the rows of all groups.
-    sites = np.block([[seats, scales[:, None]], [anchors, scales[:, None] / share ** (2 / n_axes)]])
-    rows, places = np.nonzero(neighbors != MISSING)
+    return nearby, scales
+
+
+def _links(neighbors: Ints) -> sparse.csr_array:
+    """The symmetric graph of `neighbors`, in which a mutual pair counts twice."""
+    (rows, places), n = np.nonzero(neighbors != MISSING), len(neighbors)
     graph = sparse.csr_array((np.ones(len(rows), f32), (rows, neighbors[rows, places])), (n, n))
-    pull = _ANCHOR_WEIGHT * (1 - share) * max(1, _SMALL_GROUP / n)
-    ties = sparse.eye_array(n, dtype=f32, format="csr") * f32(pull)
-    graph = sparse.hstack([graph + graph.T, ties], "csr")
+    return graph + graph.T
+
+
+def _trades(sites: Floats, nearby: Ints, graph: sparse.csr_array, n_mixed: float) -> Ints:
+    """Each row's seat after all sweeps. A site is a position and the inverse of its radius."""
+    n, n_axes = len(nearby), sites.shape[1] - 1
     edges = graph.indptr.astype(np.int64), graph.indices.astype(np.uint32), graph.data
-    sites, seat_of, row_at = sites.astype(f32), np.arange(2 * n), np.arange(n)
+    sites, seat_of, row_at = sites.astype(f32), np.arange(len(sites)), np.arange(n)
     axes = tuple(range(n_axes))  # A tuple's length is compiled in, so its loops unroll.
     work = np.empty((n_axes + 2, nearby.shape[1]), f32)
-    n_sweeps = int(np.clip(_SWEPT_ROWS * share / n, *_SWEEPS))
+    n_sweeps = int(np.clip(_SWEPT_ROWS / n_mixed, *_SWEEPS))
     for slack in f32(_SLACK_STEP) * np.arange(n_sweeps, dtype=f32)[::-1]:
         _sweep(sites, axes, nearby, *edges, seat_of, row_at, slack, work)
-    return seats[seat_of[:n]]
+    return seat_of[:n]
 
 
 @kernel
