@@ -13,7 +13,10 @@ import numpy as np
 import unsee
 from unsee.cli import _app
 
-RESULT_MEMBERS = {"verdict", "separable", "verify", "project", "split"}
+RESULT_MEMBERS = {
+    *("verdict", "separable", "verify", "project", "split"),
+    *("names", "assign", "to_frame", "to_dict"),
+}
 ESTIMATOR_METHODS = {
     *("fit", "fit_transform", "transform", "plot", "get_feature_names_out", "set_output"),
     *("set_fit_request", "set_transform_request"),
@@ -70,6 +73,7 @@ def members(kind):
     fields = (
         [f.name for f in dataclasses.fields(kind)] if is_record else getattr(kind, "_fields", ())
     )
+    fields = [name for name in fields if not name.startswith("_")]
     return [*fields, *sorted(RESULT_MEMBERS.intersection(dir(kind)) - set(fields))]
 
 
