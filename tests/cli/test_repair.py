@@ -98,3 +98,27 @@ def test_vectors_say_what_they_cost(people, run):
     run("apply v.unsee x.npy --labels people.csv --out z.npy")
     assert np.array_equal(np.load("z.npy"), result)
     assert "cannot hold categories" in run(f"{REPAIR} --out y.npy", status=2).err
+
+
+@pytest.mark.parametrize("command", ["repair", "project"])
+def test_new_rows_in_another_unit_draw_a_warning(people, run, command):
+    run(f"{command} people.csv --hide sex --id code --no-audit --out out.csv --model m.unsee")
+    people.assign(pay=people.pay / 100, age=people.age * 2).to_csv("later.csv", index=False)
+    printed = run("apply m.unsee later.csv --out again.csv").err
+    assert "'pay' holds numbers about 0.01 times the size" in printed
+    assert printed.count("times the size") == 1
+
+
+def test_a_workbook_gets_truth_values(people, run):
+    people.assign(tall=people.height > 175).to_parquet("people.parquet")
+    run("repair people.parquet --hide sex --no-audit --out out.xlsx")
+    assert pd.read_excel("out.xlsx").tall.dtype == bool
+
+
+def test_the_audit_says_how_the_rows_were_repaired(people, run):
+    assert "with their groups" not in run(f"{REPAIR} --blind --out out.csv").out
+    town = np.where((people.sex == "M") ^ (people.index % 6 == 0), "Oslo", "Rome")
+    people.assign(town=town, country=town).drop(columns="height").to_csv("people.csv", index=False)
+    printed = " ".join(run(f"{REPAIR} --within town --out out.csv").out.split())
+    assert "with their groups" in printed
+    assert "To hide that too, leave out --within" in printed

@@ -152,6 +152,11 @@ def test_new_rows_may_hold_what_the_fit_never_saw(model):
     [
         (TABLE.assign(day=pd.Timestamp(0)), {}, "'day' holds dates"),
         (TABLE.assign(name=[f"n{i}" for i in range(1500)]), {}, "'name' holds IDs"),
+        (
+            TABLE.assign(day=pd.Timestamp(0), pay=[f"${i:,}.50" for i in range(1500)]),
+            {},
+            "'day' holds dates.*\n.*'pay' holds numbers as text.*read_table",
+        ),
         (TABLE.assign(age=np.inf), {}, "'age' holds infinity"),
         (TABLE, {"kind": "vectors"}, "cannot have categories"),
         (TABLE, {"kind": "both"}, "kind must be one of"),

@@ -140,6 +140,13 @@ def test_max_leakage_redraws_cells_where_the_models_fail(monkeypatch):
     assert readability(result, SEX[NEW]) < 0.6
 
 
+def test_cells_are_not_redrawn_in_vain_where_the_floor_is_above_the_limit():
+    job = TABLE.job.to_numpy()
+    with pytest.warns(unsee.UnseeWarning, match="No noise meets"):
+        model, _ = repaired(TABLE[["job", "town"]], SEX, within=job, max_leakage=0.55)
+    assert model.noise_ == 0
+
+
 @pytest.mark.parametrize(
     "to_grid",
     [

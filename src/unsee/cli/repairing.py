@@ -37,7 +37,8 @@ def write_repaired(method: FairRepair, scan: Scan, function: ChunkFunction, out:
         scan.write(out, names, function, partial(_typed, scan))
     else:
         scan.write(out, names, function)
-    return f"Wrote {counted(scan.n_rows, 'row')} of {counted(len(names), 'column')} to {out}."
+    columns = counted(len(names), "repaired column")
+    return f"Wrote {counted(scan.n_rows, 'row')} of {columns} to {out}."
 
 
 def describe_repair(method: FairRepair) -> Iterator[str]:

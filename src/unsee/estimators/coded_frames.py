@@ -17,16 +17,18 @@ from unsee.tables.codes import EXACT, Codes, Verbatim
 from unsee.tables.columns import Categories
 from unsee.tables.encoding import Encoding
 from unsee.tables.formats.typed import from_numpy, numbered
+from unsee.tables.numerals import are_numbers, read_both_ways
 from unsee.tables.screening import why_no_feature
-from unsee.tables.spelling import as_text
+from unsee.tables.spelling import as_text, tidy
 from unsee.tables.table import unique_names
 from unsee.validation import as_gappy_matrix
 
-_FEW_LEVELS = 20
+_FEW_LEVELS, _LISTED_FAULTS = 20, 10
 _UNUSABLE = {
     "dates": "Turn it into a number, such as days since some date, or drop it.",
     "ID": "Drop it, or make it the index. If it is no ID, give it a categorical type.",
     "free text": "Drop it. If its values are categories, give it a categorical type.",
+    "numbers as text": "Convert them, as unsee.read_table does. If they are IDs, drop it.",
     "too many values": "Merge them, or drop it.",
     "lists or objects": "Give each element a column of its own, or drop it.",
 }
@@ -36,28 +38,35 @@ def fit_encoding(X: Any) -> Encoding:
     """By each column's type. Of a Dask frame, the values of its text columns are counted."""
     if (given := frames.column_names(X)) is None:
         return Encoding(tuple(map(Verbatim.of, numbered(X.shape[1], "X"))), False)
-    parts: list[Any] = []
+    parts, faults = [], []
     columns = frames.columns(X._meta if is_dask(X) else X)
     for name, (key, column) in zip(unique_names(list(map(str, given))), columns, strict=True):
-        is_typed, series = frames.is_categorical(column), _as_polars(column, name)
-        if series.dtype.is_numeric() and not is_typed:
-            parts.append(Verbatim.of(name, (-EXACT, EXACT) if series.dtype.is_integer() else ()))
-            continue
-        if is_dask(X):
-            counts = X[key].value_counts().compute()
-            texts = as_text(_as_polars(counts.index.to_series(), name))
-            tally = Counter(dict(zip(texts, counts, strict=True)))
-        else:
-            tally = Counter(dict(as_text(series).drop_nulls().rename("cell").value_counts().rows()))
-        why = (
-            None
-            if is_typed or len(tally) <= _FEW_LEVELS
-            else why_no_feature(Categories(name, tally))
-        )
-        if why in _UNUSABLE:
-            raise _unusable(name, why)
-        parts.append(Codes.of(name, sorted(+tally)))
+        try:
+            parts.append(_fit_part(name, column, X[key] if is_dask(X) else None))
+        except InputError as error:
+            faults.append(str(error))
+    if faults:
+        more = [f"{len(faults) - _LISTED_FAULTS:,} more cannot."] * (len(faults) > _LISTED_FAULTS)
+        raise InputError("\n".join([*faults[:_LISTED_FAULTS], *more]))
     return Encoding(tuple(parts), False)
+
+
+def _fit_part(name: str, column: Any, lazy: Any) -> Verbatim | Codes:
+    """Of a Dask frame, `column` is empty and `lazy` has the cells."""
+    is_typed, series = frames.is_categorical(column), _as_polars(column, name)
+    if series.dtype.is_numeric() and not is_typed:
+        return Verbatim.of(name, (-EXACT, EXACT) if series.dtype.is_integer() else ())
+    if lazy is None:
+        tally = Counter(dict(as_text(series).drop_nulls().rename("cell").value_counts().rows()))
+    else:
+        counts = lazy.value_counts().compute()
+        texts = as_text(_as_polars(counts.index.to_series(), name))
+        tally = Counter(dict(zip(texts, counts, strict=True)))
+    is_varied = not is_typed and len(tally) > _FEW_LEVELS
+    if is_varied and (why := why_no_feature(Categories(name, tally))) in _UNUSABLE:
+        is_number = are_numbers(read_both_ways(tidy(pl.Series(list(tally), dtype=pl.String))))
+        raise _unusable(name, "numbers as text" if is_number.sum() > len(tally) / 2 else why)
+    return Codes.of(name, sorted(+tally))
 
 
 def encode(encoding: Encoding, X: Any) -> Floats:

@@ -96,6 +96,10 @@ class FairRepair(OneToOneFeatureMixin, Method):
         output="features",
         uses_groups=True,
         advice={
+            "between": (
+                "No leak shows inside a subgroup, but a row's subgroup stays readable, and tells "
+                "of its group. To hide that too, leave out {within}."
+            ),
             "any": "Fit on more rows, or set {max_leakage}, which adds noise until it is met.",
             "subgroups": "Hide it inside each subgroup too, with {within}.",
         },

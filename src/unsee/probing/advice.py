@@ -58,6 +58,10 @@ def advise(verdict: Verdict, own: Measurements, data: AuditData, folds: Folds) -
 def _kinds_of_leak(own: Measurements, data: AuditData) -> Iterator[Leak]:
     yield "any"
     leaking = {(family_of(p.probe), p.trained_on) for p in own.probes if p.verdict == "leaks"}
+    within = {label.name for label in data.labels.within}
+    inside = {each.verdict for each in own.subgroups if each.label in within}
+    if leaking and inside and "leaks" not in inside:
+        yield "between"
     if any(family != LINEAR for family, _ in leaking):
         yield "nonlinear"
     elif leaking == {(LINEAR, "fresh_rows")}:

@@ -123,7 +123,8 @@ class Refitter:
 
 def _ways(model: Any) -> list[bool | None]:
     """Whether to give new rows their groups: never, always if a step insists, or else both ways."""
-    methods = [step.transform for step in leaves(model) if hasattr(step, "transform")]
+    steps = [step for step in leaves(model) if getattr(step, "blind", None) is not True]
+    methods = [step.transform for step in steps if hasattr(step, "transform")]
     taken = [inspect.signature(method).parameters.get("sensitive_features") for method in methods]
     is_required = [each.default is each.empty for each in taken if each]
     return [True] if any(is_required) else [False, True] if is_required else [None]

@@ -73,20 +73,25 @@ def tune_table(
     rng: np.random.Generator,
     workers: Workers,
 ) -> Tuning:
-    """Try a few shares of cells to redraw, in rising order. Boosted trees are the probe."""
+    """Try a few shares of cells to redraw, in rising order. Boosted trees are the probe.
+
+    If none meets the limit, it is the least that does nearly as well as the best.
+    """
     folds, groups = rng.permutation(len(X)) % _N_FOLDS, task.groups.codes
     fits, tests = folds != 0, (folds == 0) & (groups != MISSING)
     is_category = ~np.array(is_ordered) & (np.nan_to_num(X).max(axis=0) < _MAX_CATEGORIES)
+    tried = []
     for done, share in enumerate(_REDRAWN_SHARES):
         report("Tuning the noise", done, len(_REDRAWN_SHARES))
         with listening(lambda *_: None):
             own = task.select(fits), share, draws.select(fits)
             repair, _ = fit_table(X[fits], is_ordered, *own, rng, workers)
         result = repair.apply(X[tests], groups[tests], draws.select(tests))
-        leakage = _trees(result, is_category, groups[tests], rng)
-        if leakage <= limit:
-            break
-    return Tuning(share, leakage)
+        tried.append(Tuning(share, _trees(result, is_category, groups[tests], rng)))
+        if tried[-1].leakage <= limit:
+            return tried[-1]
+    best = min(each.leakage for each in tried)
+    return next(each for each in tried if each.leakage <= best + _NEARLY)
 
 
 @dataclass(frozen=True)

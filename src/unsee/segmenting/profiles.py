@@ -95,7 +95,7 @@ def _filled(
     chosen: dict[int, int], rest: dict[int, int], columns: Sequence[Candidates]
 ) -> list[tuple[int, int]]:
     """The `chosen` conditions and then others. One that repeats an earlier one comes last."""
-    listed, repeats = list(chosen.items()), []
+    listed, repeats = list(chosen.items()), list[tuple[int, int]]()
     for at, which in rest.items():
         if len(listed) >= _MAX_CONTRASTS:
             break

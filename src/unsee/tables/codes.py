@@ -1,5 +1,6 @@
 """An encoding that loses nothing: numbers as they are, categories as codes, and NaN if missing."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,10 +27,21 @@ class Verbatim(Scaling):
     """A number as it is. Whole numbers have `limits`, which an output's integer type must hold."""
 
     limits: tuple[int, ...]
+    root_mean_square: float
 
     @classmethod
-    def of(cls, column: str, limits: tuple[int, ...] = ()) -> "Verbatim":
-        return cls(column, 0.0, 0.0, 1.0, limits)
+    def of(cls, column: str, limits: tuple[int, ...] = (), magnitude: float = 0.0) -> "Verbatim":
+        return cls(column, 0.0, 0.0, 1.0, limits, magnitude)
+
+    @classmethod
+    def like(cls, column: Numbers) -> "Verbatim":
+        is_whole = column.n_known and _fits_integers(column)
+        limits = (int(column.low), int(column.high)) if is_whole else ()
+        return cls.of(column.name, limits, math.hypot(column.mean, column.std))
+
+    @property
+    def magnitude(self) -> float:
+        return self.root_mean_square
 
     def encode(self, column: Numbers, chunk: CellChunk, out: Floats) -> None:
         out[:, 0] = column.values(chunk)
@@ -92,10 +104,7 @@ def fit_codes(columns: Sequence[Column]) -> Encoding:
     """One feature for each column."""
     plain = Encoding.fit([c for c in columns if isinstance(c, Numbers)] or columns[:1], scale=False)
     parts = (
-        Verbatim.of(c.name, (int(c.low), int(c.high)) if c.n_known and _fits_integers(c) else ())
-        if isinstance(c, Numbers)
-        else Codes.of(c.name, c.levels)
-        for c in columns
+        Verbatim.like(c) if isinstance(c, Numbers) else Codes.of(c.name, c.levels) for c in columns
     )
     return Encoding(tuple(parts), plain.is_single)
 

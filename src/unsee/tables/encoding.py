@@ -21,6 +21,7 @@ from unsee.tables.table import CellChunk, Table
 MAX_CATEGORIES = 50
 """The most categories of one column that get a feature each. Rarer ones share one."""
 _ALL_ZERO = "get 0 in all of the column's features"
+_VARIED, _OTHER_UNIT = 10, 30
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,25 @@ class Scaling:
     @property
     def feature_names(self) -> list[str]:
         return [self.column]
+
+    @property
+    def magnitude(self) -> float:
+        """The root mean square of the fit's values, or 0 if that was not kept."""
+        return 0.0 if (self.centre, self.scale) == (0, 1) else math.hypot(self.centre, self.scale)
+
+    def warn_of_unit(self, column: Numbers) -> None:
+        is_varied = column.distinct is None or len(column.distinct) >= _VARIED
+        if not (is_varied and self.magnitude):
+            return
+        ratio = math.hypot(column.mean, column.std) / self.magnitude
+        if not 1 / _OTHER_UNIT < ratio < _OTHER_UNIT:
+            warnings.warn(
+                f"Column {column.name!r} holds numbers about {ratio:.2g} times the size of those "
+                "that the model was fitted on. Check their unit: 7% is read as 7 from text, and "
+                "as 0.07 from a workbook.",
+                UnseeWarning,
+                stacklevel=2,
+            )
 
     def encode(self, column: Numbers, chunk: CellChunk, out: Floats) -> None:
         values = column.values(chunk)
@@ -158,7 +178,7 @@ class Encoding:
         return kinds
 
     def check(self, columns: Sequence[Column]) -> None:
-        """Warn of unseen categories, and refuse numbers that their features cannot hold."""
+        """Warn of unseen categories and other units. Refuse numbers that no feature can hold."""
         largest = float(np.finfo(self.dtype).max)
         for part, column in zip(self.parts, columns, strict=True):
             if isinstance(part, OneHot) and isinstance(column, Categories):
@@ -170,6 +190,7 @@ class Encoding:
                         f"Column {column.name!r} holds numbers far beyond those that the model "
                         "was fitted on. Check their unit."
                     )
+                part.warn_of_unit(column)
 
     def transform(self, columns: Sequence[Column], chunk: CellChunk) -> Floats:
         """The features of a chunk, stored column by column. `columns` go with the parts in turn."""

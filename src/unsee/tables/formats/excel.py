@@ -237,6 +237,8 @@ def _write_cell(sheet: Any, row: int, column: int, cell: str | float | Decimal |
             sheet.write_rich_string(row, column, text[0], text[1], text[2:])
         else:
             sheet.write_string(row, column, text)
+    elif isinstance(cell, bool):
+        sheet.write_boolean(row, column, cell)
     elif isinstance(cell, int) and abs(cell) >= _EXACT_WHOLE:
         sheet.write_string(row, column, str(cell))
     elif isinstance(cell, Decimal) and len(f"{cell:f}".strip("-").replace(".", "")) > 15:
