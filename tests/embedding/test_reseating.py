@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from unsee.embedding.codes import members_of
 from unsee.embedding.fair.cells import smallest_cells
-from unsee.embedding.fair.leakage import leakage_bound
+from unsee.embedding.fair.leakage import is_within, leakage_bound
 from unsee.embedding.fair.polish import neighbors_across, neighbors_among, polish, polish_together
 from unsee.embedding.fair.reseating import reseat
 from unsee.embedding.spaces import Points
@@ -68,6 +68,15 @@ def test_the_bound_is_that_of_the_worst_group_of_any_attribute():
     cells, even = np.arange(4000) // 2000, np.arange(4000) % 2
     assert leakage_bound(cells, [even]) < 0.52
     assert leakage_bound(cells, [even, np.where(np.arange(4000) < 10, 2, even)]) > 0.7
+
+
+def test_cells_whose_shares_alone_come_near_the_limit_are_not_enough():
+    cells, places = np.divmod(np.arange(20_000), 10_000)
+    near, clear = ((places < 5000 + gap * (2 * cells - 1)).astype(int) for gap in (450, 300))
+    assert roc_auc_score(near, cells) == pytest.approx(0.545)
+    assert leakage_bound(cells, [near]) <= 0.55
+    assert not is_within(cells, [near], 0.55)
+    assert is_within(cells, [clear], 0.55)
 
 
 def test_cells_do_not_span_a_gap_unless_they_must():

@@ -1,6 +1,7 @@
 """The bound on the leakage of a map whose groups were dealt at random inside each cell."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from unsee.arrays import Ints
 from unsee.labels import MISSING
 
 _UNKNOWN_SHARE = 1 / 3
+_MARGIN = 0.015
 _MIN_SCORED_ROWS = 6
 _SIMULATED_CELLS = 4000
 """Enough draws of the unknown rows that the bound's standard error is below 0.001."""
@@ -21,17 +23,28 @@ def leakage_bound(cells: Ints, attributes: Sequence[Ints]) -> float:
     ranks an unknown row by the group's share among the unknown rows of its cell, which is optimal
     by the Neyman–Pearson lemma. So both uneven cells and small ones raise the bound.
     """
-    return max((auc for codes in attributes for auc in _aucs(cells, codes)), default=np.nan)
+    aucs = (auc for codes in attributes for auc in _aucs(cells, codes, _UNKNOWN_SHARE))
+    return max(aucs, default=np.nan)
 
 
-def _aucs(cells: Ints, codes: Ints) -> list[float]:
+def is_within(cells: Ints, attributes: Sequence[Ints], max_leakage: float) -> bool:
+    """Whether the bound meets the limit, and the cells' shares of the groups stay clear of it.
+
+    Ordinary probes do learn those shares, so at the limit an audit's verdict would be a toss-up.
+    """
+    clear = max(max_leakage - _MARGIN, (max_leakage + 0.5) / 2)
+    by_shares = (fmean(_aucs(cells, codes, 1) or [0.5]) for codes in attributes)
+    return leakage_bound(cells, attributes) <= max_leakage and all(x <= clear for x in by_shares)
+
+
+def _aucs(cells: Ints, codes: Ints, unknown_share: float) -> list[float]:
     known, shape = codes != MISSING, (cells.max() + 1, codes.max() + 1)
     counts = np.bincount(cells[known] * shape[1] + codes[known], minlength=shape[0] * shape[1])
     counts = counts.reshape(shape)
     totals = counts.sum(axis=0)
     is_scored = np.minimum(totals, known.sum() - totals) >= _MIN_SCORED_ROWS
-    draws = -(-_SIMULATED_CELLS // len(counts))
-    unknown = np.random.default_rng(0).binomial(counts, _UNKNOWN_SHARE, (draws, *shape))
+    draws = -(-_SIMULATED_CELLS // len(counts)) if unknown_share < 1 else 1
+    unknown = np.random.default_rng(0).binomial(counts, unknown_share, (draws, *shape))
     sizes, members = unknown.sum(axis=2, keepdims=True), unknown[:, :, is_scored]
     order = np.argsort(members / np.maximum(sizes, 1), axis=1)
     members, others = (np.take_along_axis(part, order, 1) for part in (members, sizes - members))

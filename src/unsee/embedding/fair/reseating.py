@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 from unsee.arrays import Floats, Ints
 from unsee.embedding.codes import members_of
 from unsee.embedding.fair.cells import smallest_cells
-from unsee.embedding.fair.leakage import leakage_bound
+from unsee.embedding.fair.leakage import is_within, leakage_bound
 from unsee.parallel import Workers
 
 _MATCHED_ROWS = 200
@@ -35,7 +35,7 @@ def reseat(
     `groups` numbers the combinations of the `attributes`, missing values included. One cell has a
     bound of 0.5, so every limit can be met.
     """
-    cells = smallest_cells(Y, lambda cells: leakage_bound(cells, attributes) <= max_leakage)
+    cells = smallest_cells(Y, lambda cells: is_within(cells, attributes, max_leakage))
     dealt = deal(groups, cells, _keyed(rng, Y))
     rows, seats = (members_of(cells * (groups.max() + 1) + codes) for codes in (groups, dealt))
     matches = workers.run([partial(_match, Y[a], Y[b]) for a, b in zip(rows, seats, strict=True)])
