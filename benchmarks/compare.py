@@ -22,6 +22,7 @@ from map_speed import (
     fair_nerv,
     harmony,
     in_new_process,
+    local_map,
     mixture,
     open_tsne,
     peak_gigabytes,
@@ -97,6 +98,7 @@ METHODS = {
     "FairNeRV": lambda X, z, y: fair_nerv(X, z, 1),
     "openTSNE": lambda X, z, y: open_tsne(X, z, 1),
     "UMAP": lambda X, z, y: umap(X, z, 1),
+    "brisc's LocalMAP": lambda X, z, y: local_map(X, z, 1),
     "LEACE, openTSNE": lambda X, z, y: open_tsne(leace(X, z), z, 1),
     "Harmony, openTSNE": lambda X, z, y: open_tsne(harmony(X, z), z, 1),
     "FairProjection": lambda X, z, y: fair_projection(X, z),
@@ -106,7 +108,7 @@ METHODS = {
     "CorrelationRemover": lambda X, z, y: correlation_remover(X, z),
     "LEACE": lambda X, z, y: leace(X, z, FIT),
 }
-PEER_MAPS = ("openTSNE", "UMAP", "LEACE, openTSNE", "Harmony, openTSNE")
+PEER_MAPS = ("openTSNE", "UMAP", "brisc's LocalMAP", "LEACE, openTSNE", "Harmony, openTSNE")
 PROJECTIONS = ("FairProjection", "FairProjection, keeping the label", "CorrelationRemover", "LEACE")
 PAPER_PROJECTIONS = ("max_overlap, keeping it", "kirchberger, keeping it")
 
