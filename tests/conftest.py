@@ -1,5 +1,6 @@
 """Settings and fixtures for the whole suite."""
 
+import gc
 import importlib.util
 from pathlib import Path
 
@@ -10,6 +11,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+gc.set_threshold(20_000)  # With so many libraries loaded, each full collection is slow.
 
 
 @pytest.fixture(scope="session")
