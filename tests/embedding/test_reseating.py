@@ -70,6 +70,16 @@ def test_the_bound_is_that_of_the_worst_group_of_any_attribute():
     assert leakage_bound(cells, [even, np.where(np.arange(4000) < 10, 2, even)]) > 0.7
 
 
+def test_a_close_call_is_simulated_more_precisely():
+    rng, (groups, cells) = np.random.default_rng(0), np.divmod(np.arange(405) % 9, 3)
+    members, others = rng.binomial([[[45]], [[90]]], 1 / 3, (2, 200_000, 3))
+    shares = members / (members + others)
+    wins = (np.sign(shares[:, :, None] - shares[:, None]) + 1) / 2
+    pairs = members[:, :, None] * others[:, None]
+    truth = (wins * pairs).sum() / pairs.sum()
+    assert leakage_bound(cells, [groups], truth) == pytest.approx(truth, abs=0.0005)
+
+
 def test_cells_whose_shares_alone_come_near_the_limit_are_not_enough():
     cells, places = np.divmod(np.arange(20_000), 10_000)
     near, clear = ((places < 5000 + gap * (2 * cells - 1)).astype(int) for gap in (450, 300))

@@ -42,7 +42,7 @@ def reseat(
     reseated = np.empty_like(Y)
     for own_rows, own_seats, match in zip(rows, seats, matches, strict=True):
         reseated[own_rows] = Y[own_seats[match]]
-    return reseated, leakage_bound(cells, attributes)
+    return reseated, leakage_bound(cells, attributes, max_leakage)
 
 
 def deal(groups: Ints, cells: Ints, rng: np.random.Generator) -> Ints:
