@@ -46,12 +46,6 @@ def small_audit(monkeypatch):
     monkeypatch.setattr(unsee, "audit", small)
 
 
-def thinned(file, step, folder):
-    lines = file.read_text().splitlines(keepends=True)
-    (folder / file.name).write_text("".join(lines[::step]))
-    return folder / file.name
-
-
 def figures(name, printed):
     return [float(found) for found in re.findall(rf"{name} (-?\d\.\d+)", printed)]
 
@@ -63,13 +57,12 @@ def test_before_and_after(run):
 
 
 @pytest.mark.usefixtures("small_audit")
-@pytest.mark.filterwarnings("ignore:Column.*has not seen")
-def test_census(run, shared, tmp_path):
+def test_census(run, shared):
     pytest.importorskip("fairlearn")
-    printed = run("census.py", thinned(shared / "data/tables/adult.data", 3, tmp_path))
+    printed = run("census.py", shared / "data/tables/adult.data")
     plain, *repaired = figures("parity difference", printed)
-    assert max(repaired) < plain / 3
-    assert min(figures("accuracy", printed)) > 0.8
+    assert max(repaired) < plain / 4
+    assert min(figures("accuracy", printed)) > 0.81
     assert "Verdict: " in printed
 
 
@@ -99,8 +92,11 @@ def test_sentences(run):
 
 
 def test_single_cell(run, shared, tmp_path):
-    printed = run("single_cell.py", thinned(shared / "data/tables/cell_lines.csv", 5, tmp_path))
+    lines = (shared / "data/tables/cell_lines.csv").read_text().splitlines(keepends=True)
+    cells = tmp_path / "cells.csv"
+    cells.write_text("".join(lines[::5]))
+    printed = run("single_cell.py", cells)
     plain, fair = figures("jurkat cells: AUC", printed)
     assert plain > 0.9
-    assert fair < 0.7
+    assert fair < 0.65
     assert re.search(r"cell_type \(kept\), trees +(1.00|0.99)", printed)
