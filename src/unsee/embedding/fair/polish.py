@@ -93,7 +93,9 @@ def polish_together(
     n = len(seats)
     # A row's own seat fills up its candidates: that trade changes nothing.
     nearby = np.repeat(np.arange(n, dtype=np.uint32)[:, None], _CANDIDATES, axis=1)
-    scales, own = _surroundings(seats, workers)[1], np.full((n, _NEIGHBORS), MISSING, across.dtype)
+    own = np.full((n, _NEIGHBORS), MISSING, across.dtype)
+    # A row that is alone in its group takes its radius from all seats.
+    scales = _surroundings(seats, workers)[1] if min(map(len, members)) == 1 else np.empty(n)
     for rows, places in zip(members, own_neighbors, strict=True):
         if len(rows) > 1:
             found, scales[rows] = _surroundings(seats[rows], workers)
